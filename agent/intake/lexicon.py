@@ -174,10 +174,11 @@ NOT_CLAIMED = any_of(
     r"(?:没有?|未|想|如果|怎么|如何).{0,3}(?:取消|退订|升级|降级|暂停)过?",
 )
 
+# Possessive and bounded: runs of spaces or digits that can be split in many ways take for ever.
 REFERENCE = re.compile(
     r"(?:(?:invoice|bill|rechnung|facture|账单|发票)(?:s?nummer|号码?|编号)?"
-    r"\s*(?:number|no\.?|nr\.?|n[°o]|numéro|#)?|#)\s*:?\s*#?(?P<reference>[A-Z0-9/_-]*\d[A-Z0-9/_-]*)"
-    r"(?![.,]?\d)",
+    r"\s*+(?:number|no\.?|nr\.?|n[°o]|numéro|#)?|#)\s*+:?\s*+#?"
+    r"(?P<reference>[A-Z/_-]{0,40}+\d[A-Z0-9/_-]{0,60})(?![.,]?\d)",
     re.IGNORECASE | re.ASCII,
 )
 

@@ -19,6 +19,8 @@ _SIGNATURE_STARTS = re.compile(
     r"mfg|danke|(?:bien )?cordialement|merci|salutations|此致|谢谢|祝好)[\s,.!。]*$",
     re.IGNORECASE,
 )
+# No reader needs more of a gap, and several patterns could split a long one in countless ways.
+_LONG_GAP = re.compile(r"[^\S\r\n]{4,}")
 
 
 def plain(text: str) -> str:
@@ -31,7 +33,7 @@ def split_message(message: str) -> tuple[str, str]:
     own: list[str] = []
     rest: list[str] = []
     ended = False
-    for line in plain(message).splitlines():
+    for line in _LONG_GAP.sub(" ", plain(message)).splitlines():
         # A "Thanks," that opens a message is no signature.
         has_said_something = len("".join(own).strip()) > 20
         if _QUOTE_STARTS.match(line) or (has_said_something and _SIGNATURE_STARTS.match(line)):

@@ -1,3 +1,4 @@
+import time
 from datetime import date
 from decimal import Decimal
 
@@ -126,3 +127,23 @@ def test_the_invoice_asked_about(message, asked):
 def test_two_invoices_that_fit_are_both_kept():
     location = locate(read("What is this 100.00?"), INVOICES[:3])
     assert (location.asked, location.also_fitting) == (["A/10"], ["A/1"])
+
+
+@pytest.mark.parametrize(
+    "message",
+    [
+        "Please check my invoice" + " " * 5000 + "thanks",
+        "invoice" + "\n" * 19_900 + "x",
+        " " * 19_900 + "x",
+        "#" + "1" * 19_900 + ".1",
+    ],
+    ids=["spaces after invoice", "line breaks", "leading spaces", "digits"],
+)
+def test_a_long_run_of_one_character_does_not_stall_the_reader(message):
+    started = time.process_time()
+    read(message)
+    assert time.process_time() - started < 2
+
+
+def test_a_reference_is_found_across_a_long_gap():
+    assert read("Please check invoice" + " " * 5000 + "A-17").references == ["A-17"]
