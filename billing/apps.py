@@ -22,8 +22,10 @@ def _before_migrate(using: str, plan: list[Any] | None = None, **_: Any) -> None
 def _after_migrate(using: str, **_: Any) -> None:
     from billing import defaults
     from billing.audit import triggers
+    from billing.management.base import needs_migration
 
     # A migration that rebuilds a SQLite table drops its triggers silently.
     if triggers.tables_exist(using):
         triggers.install(using)
-        defaults.install()
+        if not needs_migration():  # The defaults are written with today's models.
+            defaults.install()
