@@ -6,7 +6,7 @@ from datetime import date, timedelta
 
 from agent.intake import Claim
 from agent.tools.results import InvoiceSummary, SubscriptionTimeline
-from billing.engine.records import PLAN_CHANGES, EventType
+from billing.engine.records import PRORATED_CHANGES, EventType
 
 # People misremember dates, so a record up to a month later still bears a claim out.
 LEEWAY = timedelta(days=31)
@@ -23,16 +23,20 @@ def _events(*types: str) -> Callable[[SubscriptionTimeline], Iterator[date]]:
 
 
 def _fewer_seats(timeline: SubscriptionTimeline) -> Iterator[date]:
-    seats = 0
+    seats: dict[str, int] = {}
     for event in timeline.events:
-        if event.quantity is not None:
-            if event.quantity < seats:
+        if event.quantity is not None and event.type != EventType.ONE_OFF:
+            if event.quantity < seats.get(event.item_id, 0):
                 yield event.local_date
-            seats = event.quantity
+            seats[event.item_id] = event.quantity
+    yield from _events(EventType.REMOVE_ITEM)(timeline)
 
 
 def _other_seats(timeline: SubscriptionTimeline) -> Iterator[date]:
-    return (event.local_date for event in timeline.events[1:] if event.quantity is not None)
+    for event in timeline.events:
+        is_later_item = event.type == EventType.ADD_ITEM and event.local_date > timeline.start_date
+        if event.quantity is not None and (event.type in PRORATED_CHANGES or is_later_item):
+            yield event.local_date
 
 
 def _downgrades(timeline: SubscriptionTimeline) -> Iterator[date]:
@@ -43,18 +47,18 @@ def _downgrades(timeline: SubscriptionTimeline) -> Iterator[date]:
 def _discounts(timeline: SubscriptionTimeline) -> Iterator[date]:
     if timeline.coupon_id:
         yield timeline.start_date
-    yield from (
-        event.local_date for event in timeline.events if event.coupon_id or event.unit_price
-    )
+    for event in timeline.events:
+        if event.coupon_id or (event.unit_price and event.type != EventType.ONE_OFF):
+            yield event.local_date
 
 
 CLAIMABLE = {
-    "cancel": Claimable("a cancellation", _events(EventType.CANCEL)),
+    "cancel": Claimable("a cancellation", _events(EventType.CANCEL, EventType.CANCEL_NOW)),
     "pause": Claimable("a pause", _events(EventType.PAUSE)),
     "fewer_seats": Claimable("a reduction in seats", _fewer_seats),
     "other_seats": Claimable("a change of seats", _other_seats),
     "downgrade": Claimable("a downgrade", _downgrades),
-    "plan_change": Claimable("a change of plan", _events(*PLAN_CHANGES, EventType.QUANTITY_CHANGE)),
+    "plan_change": Claimable("a change of plan", _events(*PRORATED_CHANGES, EventType.REMOVE_ITEM)),
     "discount": Claimable("a discount", _discounts),
 }
 

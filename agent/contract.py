@@ -7,7 +7,7 @@ from pydantic import BaseModel
 
 from agent.evidence import Evidence
 from agent.llm.forms import SubmitFindings
-from agent.tools.results import InvoiceSummary
+from agent.tools.results import InvoiceSummary, MissingRecord
 from billing.recomputation import Recomputation
 
 
@@ -65,6 +65,8 @@ class Brief(BaseModel):
     invoice_ids: list[str] = []
     handovers: list[Handover] = []
     model_view: ModelView | None = None
+    missing: list[MissingRecord] = []
+    undercharge: str = "0"
 
 
 class NoteState(BaseModel):

@@ -9,8 +9,10 @@ from agent.tools.calls import Called
 from agent.tools.results import AccountVerdicts, DraftRecord, InvoiceSummary, Quote
 from billing.diagnosis.causes import label_of
 from billing.diagnosis.remedies import REMEDIES
-from billing.recomputation import ExpectedLine, Recomputation
-from billing.sentences import MONEY_SUFFIXES
+from billing.engine.records import LineKind
+from billing.expected_lines import ExpectedLine
+from billing.recomputation import Recomputation
+from billing.sentences import MONEY_SUFFIXES, UNITS_SUFFIX
 
 
 class Evidence(BaseModel):
@@ -47,8 +49,16 @@ def sourced(tool: str, audit_id: int | None, ref: str, facts: Iterable[Fact]) ->
 
 
 def from_account(call: Called[AccountVerdicts]) -> list[Evidence]:
-    fact = ("checked", "Invoices checked on the account", str(len(call.result.invoices)))
-    return sourced(call.tool, call.audit_id, call.result.customer_id, [fact])
+    account = call.result
+    facts: list[Fact] = [("checked", "Invoices checked on the account", str(len(account.invoices)))]
+    for index, each in enumerate(account.missing):
+        claim = f"Due on {each.due_date} for {each.subscription_id}, and never invoiced"
+        facts.append((f"missing:{index}", claim, each.amount))
+    if Decimal(account.undercharge):
+        facts.append(("undercharge", "Billed too little on the account", account.undercharge))
+    if Decimal(account.unapplied):
+        facts.append(("unapplied", "Paid, and on no invoice", account.unapplied))
+    return sourced(call.tool, call.audit_id, account.customer_id, facts)
 
 
 def from_listing(invoice: InvoiceSummary, audit_id: int) -> list[Evidence]:
@@ -68,11 +78,23 @@ def _facts(result: Recomputation) -> Iterator[Fact]:
     if Decimal(result.made_good):
         yield "made_good", "Already credited or refunded", result.made_good
     yield "beyond", "Overcharge beyond what is left of the invoice", result.beyond_invoice
+    yield "netted", "Only moved to or from another invoice", result.netted
     yield "previous", "Total of the invoice before", result.previous_total
     yield from _line_facts(result.expected_lines)
     for cause in result.causes:
         yield f"share:{cause.cause}", f"{label_of(cause.cause)}: {cause.proof}", cause.share
-        yield from _amounts_among(label_of(cause.cause), cause.details)
+        for details in (cause.details, *cause.further):
+            yield from _amounts_among(label_of(cause.cause), details)
+    for line in result.miscalculated:
+        yield "line_amount", "Billed on a line that does not multiply", line.amount
+        yield "line_product", f"{line.quantity} × {line.unit_price}", line.product
+    for reading in result.usage:
+        if reading.repeat_count:
+            yield (
+                "repeats",
+                f"Rows of {reading.name} that repeat an event",
+                str(reading.repeat_count),
+            )
     for name, details in result.observations.items():
         yield from _amounts_among(name.replace("_", " ").capitalize(), details)
     for owed in result.owed:
@@ -83,7 +105,17 @@ def _line_facts(lines: Sequence[ExpectedLine]) -> Iterator[Fact]:
     for line in lines:
         name = " ".join(filter(None, (line.role.replace("_", " "), line.name and f"({line.name})")))
         yield line.role, f"Expected {name}: {line.arithmetic}", line.amount
-        yield "unit_price", f"Price of a seat on {line.name}", line.unit_price
+        yield "unit_price", f"Unit price of {line.name}", line.unit_price
+        if line.slices or line.kind == LineKind.USAGE or line.seats is None or line.seats > 999:
+            yield "quantity", f"Quantity of {line.name}", line.quantity
+        yield "included", f"Units included in {line.name}", line.included
+        yield "minimum", f"Minimum of {line.name}", line.minimum
+        for each in line.slices:
+            tier = f"{line.name} above {each.above}" if len(line.slices) > 1 else line.name
+            yield "slice_units", f"Units billed of {tier}", each.billed_units
+            yield "package_size", f"Package size of {tier}", each.package_size
+            yield "unit_price", f"Unit price of {tier}", each.unit_price
+            yield "flat_price", f"Flat price of {tier}", each.flat_price
         yield "coupon_inside", f"Discount inside the {name}", line.coupon_inside
         if line.percent:
             yield "base", f"Base of the {name}", line.full_amount
@@ -103,7 +135,7 @@ def from_quote(call: Called[Quote]) -> list[Evidence]:
 
 def _amounts_among(subject: str, details: dict[str, str]) -> Iterator[Fact]:
     for name, value in details.items():
-        if name.endswith(MONEY_SUFFIXES):
+        if name.endswith((*MONEY_SUFFIXES, UNITS_SUFFIX)):
             yield name, f"{subject}: {name.replace('_', ' ')}", value
 
 

@@ -15,6 +15,7 @@ NEAR = Decimal("0.10")
 NEAR_ENOUGH_TO_OUTRANK_A_DATE = Decimal("0.03")
 # A card statement shows a charge a few days after the invoice.
 STATEMENT_DELAY = timedelta(days=5)
+_NOT_COUNTING = ("void", "draft")
 
 Invoices = Sequence[InvoiceSummary]
 
@@ -30,8 +31,8 @@ def locate(reading: Reading, invoices: Invoices, invoice_id: str | None = None) 
     """`invoices` come newest first, so that the first of equals is the latest."""
     if invoice_id:
         return Location(asked=[invoice_id], clue="request")
-    # Of a withdrawn invoice and its replacement, the customer means the one that counts.
-    invoices = sorted(invoices, key=lambda invoice: invoice.status == "void")
+    # Of a withdrawn or unsent invoice and another, the customer means the one that counts.
+    invoices = sorted(invoices, key=lambda invoice: invoice.status in _NOT_COUNTING)
     if not invoices:
         return Location()
     for source in filter(None, (reading, reading.quoted)):
@@ -39,7 +40,9 @@ def locate(reading: Reading, invoices: Invoices, invoice_id: str | None = None) 
             return Location(asked=[invoice.id for invoice in named], clue="number")
         for clue, fitting in _fits(source, invoices):
             if fitting:
-                live = [invoice.id for invoice in fitting[1:] if invoice.status != "void"]
+                live = [
+                    invoice.id for invoice in fitting[1:] if invoice.status not in _NOT_COUNTING
+                ]
                 return Location(
                     asked=[fitting[0].id],
                     also_fitting=live if len(live) == 1 else [],

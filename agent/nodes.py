@@ -92,7 +92,12 @@ async def examine(state: State, context: Context) -> Update:
         unrecorded = not_on_record(state.reading.claims, timelines.result.subscriptions, asked)
         missing = [("claim", "Mentioned by the customer, not on record", c) for c in unrecorded]
         facts += evidence.sourced(timelines.tool, timelines.audit_id, asked.id, missing)
-    return {"examined": examined, "unrecorded_claims": unrecorded, "evidence": facts}
+    return {
+        "account": account.result,
+        "examined": examined,
+        "unrecorded_claims": unrecorded,
+        "evidence": facts,
+    }
 
 
 async def verify(state: State, context: Context) -> Update:
@@ -104,6 +109,7 @@ async def verify(state: State, context: Context) -> Update:
         examined=state.examined,
         unrecorded_claims=state.unrecorded_claims,
         is_notice=state.request.is_notice,
+        account=state.account,
     )
     if state.findings or state.no_findings_because:
         brief = cross_check.with_model_view(

@@ -12,7 +12,7 @@ from agent.llm.chat import Message, Model, ToolCall, ToolSpec, Turn
 from agent.llm.forms import SubmitFindings
 from agent.locate import Location
 from agent.tools.calls import Tools
-from agent.tools.results import CustomerRecord, InvoiceSummary
+from agent.tools.results import AccountVerdicts, CustomerRecord, InvoiceSummary
 
 Update = dict[str, Any]
 
@@ -29,6 +29,7 @@ class State(BaseModel):
     reading: Reading = Reading()
     invoices: dict[str, Listed] = {}
     location: Location = Location()
+    account: AccountVerdicts | None = None
     examined: dict[str, Examined] = {}
     unrecorded_claims: list[str] = []
 

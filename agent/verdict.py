@@ -6,8 +6,11 @@ from decimal import Decimal
 from agent.contract import Action, Brief, Examined, Handover, NoteState
 from agent.intake import Reading
 from agent.locate import Location
+from agent.tools.results import AccountVerdicts
+from billing.diagnosis.causes import MISSING_INVOICE
 from billing.diagnosis.check import Verdict
 from billing.diagnosis.reasons import REASONS
+from billing.engine.records import InvoiceStatus
 from billing.recomputation import Recomputation
 
 MAX_REASONS = 3
@@ -24,6 +27,7 @@ def conclude(
     examined: Mapping[str, Examined],
     unrecorded_claims: Sequence[str],
     is_notice: bool,
+    account: AccountVerdicts | None = None,
 ) -> Brief:
     results = {id_: each.result for id_, each in examined.items()}
     handovers = [
@@ -31,6 +35,8 @@ def conclude(
         for id_, result in results.items()
         for handover in _handovers(result, id_ in location.asked, unrecorded_claims)
     ]
+    if account and Decimal(account.unapplied):
+        handovers += _about_unapplied_money([results[id_] for id_ in location.asked], reading)
     if not is_notice and not any(result.owed for result in results.values()):
         if not reading.is_billing and not handovers:
             handovers.append(Handover(kind=NOT_BILLING, reason="The message is not about a bill."))
@@ -40,10 +46,12 @@ def conclude(
 
     verdicts = [h for h in handovers if h.kind in _REPORTED_AS_ROOT_CAUSE]
     causes = {cause.cause for result in results.values() for cause in result.causes}
+    missing = account.missing if account else []
+    causes |= {MISSING_INVOICE.name for _ in missing}
     concerned = {h.invoice_id for h in verdicts} | {id_ for id_, r in results.items() if r.causes}
     unsure = {handover.invoice_id for handover in handovers}
     covered = location.asked + [
-        id_ for id_ in location.also_fitting if not results[id_].has_carried_lines
+        id_ for id_ in location.also_fitting if not any(_doubts_when_asked(results[id_]))
     ]
     explanations = {
         id_: _likeliest(results[id_], reading.topics)
@@ -63,6 +71,8 @@ def conclude(
         reasons=_reasons(results, explanations),
         invoice_ids=sorted(concerned - {""} or location.asked),
         handovers=handovers,
+        missing=missing,
+        undercharge=account.undercharge if account else "0",
     )
 
 
@@ -73,8 +83,16 @@ def action_for(brief: Brief, drafts: Sequence[NoteState]) -> Action:
 
 
 def is_made_good(result: Recomputation) -> bool:
-    overcharge = Decimal(result.difference or 0)
-    return bool(result.causes) and 0 < overcharge <= Decimal(result.made_good)
+    overcharge = Decimal(result.difference or 0) - Decimal(result.netted or 0)
+    return bool(result.causes) and not result.holds and 0 < overcharge <= Decimal(result.made_good)
+
+
+def _about_unapplied_money(asked: Sequence[Recomputation], reading: Reading) -> Iterator[Handover]:
+    """It may be the second payment, or the missing one, that the customer has in mind."""
+    for result in asked:
+        if "duplicate" in reading.topics or result.status == InvoiceStatus.OPEN:
+            reason = "The customer has made a payment that is on no invoice."
+            yield Handover(kind="unapplied_payment", invoice_id=result.invoice_id, reason=reason)
 
 
 def _handovers(
@@ -95,6 +113,8 @@ def _handovers(
         yield handover(Verdict.UNVERIFIABLE if doubts else result.doubt, obstacle)
     for doubt in doubts:
         yield handover(Verdict.UNVERIFIABLE, doubt)
+    for reason in result.holds:
+        yield handover("may_have_gone_back", reason)
     if result.beyond_invoice:
         yield handover("beyond_invoice", "The overcharge is more than a credit note can return.")
 
@@ -102,7 +122,13 @@ def _handovers(
 def _doubts_when_asked(result: Recomputation) -> Iterator[str]:
     if result.left_out == Verdict.BEFORE_CHECK_DATE:
         yield "It differs, but was issued before the check-from date."
-    elif result.has_carried_lines and not result.causes and not result.left_out:
+    elif result.status == InvoiceStatus.DRAFT:
+        yield "It is a draft, which the customer should not have been sent."
+    elif result.causes or result.left_out or result.miscalculated:
+        return
+    elif result.caveat and not result.doubt:
+        yield f"It recomputes, but the books hold a caveat: {result.caveat}."
+    elif result.has_carried_lines:
         yield "It has usage or adjustment lines, which cannot be derived from the records."
 
 

@@ -1,0 +1,3 @@
+from billing import compat
+
+compat.install()

@@ -16,8 +16,20 @@ Rows = QuerySet[Any, Any]
 @prepared
 def plans() -> Rows:
     return models.Plan.objects.values_list(
-        "pk", "external_id", "name", "interval", "currency", "unit_price"
+        *("pk", "external_id", "name", "interval", "currency", "unit_price", "interval_count"),
+        *("model", "package_size", "meter", "aggregation", "included", "minimum", "plan_ids"),
     )
+
+
+@prepared
+def plan_tiers() -> Rows:
+    tiers = models.PlanTier.objects.order_by("valid_from", "origin")
+    return tiers.values_list("plan_id", "valid_from", "origin", *records.Tier._fields)
+
+
+@prepared
+def currencies() -> Rows:
+    return models.Currency.objects.values_list("code", "digits", "bills_whole_units")
 
 
 @prepared
@@ -29,7 +41,7 @@ def plan_prices() -> Rows:
 @prepared
 def coupons() -> Rows:
     return models.Coupon.objects.values_list(
-        "external_id", "kind", "value_e4", "currency", "duration_months"
+        "external_id", "kind", "value_e4", "currency", "duration_months", "plan_ids"
     )
 
 
@@ -78,7 +90,14 @@ def events(first: int, last: int) -> Rows:
     return rows.values_list(
         *("subscription_id", "external_id", "type", "effective_at", "plan__external_id"),
         *("quantity", "unit_price", "coupon__external_id", "origin", "billing", "anchor_at"),
+        "item_id",
     )
+
+
+@prepared
+def usage(first: int, last: int) -> Rows:
+    rows = models.Usage.objects.filter(subscription__customer__pk__range=(first, last))
+    return rows.values_list("subscription_id", "meter", *records.Usage._fields)
 
 
 @prepared
@@ -87,13 +106,17 @@ def invoices(first: int, last: int) -> Rows:
         *("pk", "customer_id", "accepted_difference__difference", "accepted_difference__overpaid"),
         *("external_id", "subscription__external_id", "period_start", "period_end", "issued_at"),
         *("status", "total", "currency", "number", "tax_region", "tax_exempt", "caveat"),
+        "balance_applied",
     )
 
 
 @prepared
 def lines(first: int, last: int) -> Rows:
     rows = models.InvoiceLine.objects.filter(invoice__customer__pk__range=(first, last))
-    return rows.values_list("invoice_id", *records.BilledLine._fields)
+    return rows.values_list(
+        *("invoice_id", "kind", "amount", "quantity", "unit_amount", "period_start", "tax_code"),
+        *("period_end", "subscription__external_id", "plan_id"),
+    )
 
 
 @prepared
@@ -103,12 +126,18 @@ def payments(first: int, last: int) -> Rows:
 
 
 @prepared
+def unapplied_payments(first: int, last: int) -> Rows:
+    rows = models.Payment.objects.filter(invoice=None, customer__pk__range=(first, last))
+    return rows.values_list("customer_id", *records.Payment._fields)
+
+
+@prepared
 def our_notes(first: int, last: int) -> Rows:
     issued = models.CreditNote.objects.filter(
         customer__pk__range=(first, last), status=models.CreditNote.Status.ISSUED
     )
     return issued.order_by("decided_at", "pk").values_list(
-        "invoice_id", "remedy", "amount", "returned_before", "number"
+        "invoice_id", "remedy", "amount", "returned_before", "number", "purpose", "route"
     )
 
 
@@ -117,4 +146,4 @@ def their_notes(first: int, last: int) -> Rows:
     issued = models.ImportedCreditNote.objects.filter(
         invoice__customer__pk__range=(first, last), status=models.ImportedCreditNote.Status.ISSUED
     )
-    return issued.values_list("invoice_id", "amount", "billsleuth_number")
+    return issued.values_list("invoice_id", "amount", "billsleuth_number", "settlement", "purpose")

@@ -1,21 +1,26 @@
 """Reads the ledger into the engine's plain records, in a fixed number of queries."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date
 from decimal import Decimal
 from fractions import Fraction
+from itertools import groupby
 from typing import Any
 
+from django.utils import timezone
+
 from billing import book_rows, models
-from billing.diagnosis.account import check_account
+from billing.diagnosis.account import diagnose
 from billing.diagnosis.check import InvoiceCheck
-from billing.diagnosis.remedies import REMEDIES
+from billing.diagnosis.gaps import MissingInvoice
+from billing.diagnosis.remedies import REMEDIES, Purpose
 from billing.engine import records
 from billing.engine.policy import Policy
 from billing.errors import RefusedError
-from billing.models.base import BILLION, TEN_THOUSAND
+from billing.models.base import BILLION, TEN_THOUSAND, ids_in
+from billing.money import decimals
 from billing.prepared import Row
 from billing.text import shortened
 
@@ -25,6 +30,12 @@ class CheckedAccount:
     account: records.Account
     catalogue: records.Catalogue
     checks: dict[str, InvoiceCheck]
+    missing: Sequence[MissingInvoice] = ()
+
+    @property
+    def undercharge(self) -> int:
+        on_invoices = sum(check.undercharge for check in self.checks.values())
+        return on_invoices + sum(each.amount for each in self.missing)
 
     def invoice(self, invoice_id: str) -> InvoiceCheck:
         """One refusal for "not there" and "someone else's", so that neither can be told apart."""
@@ -39,7 +50,7 @@ class CheckedAccount:
 def check_customer(customer: models.Customer) -> CheckedAccount:
     catalogue = load_catalogue()
     account = load_accounts(customer.pk, customer.pk)[customer.pk]
-    return CheckedAccount(account, catalogue, check_account(account, catalogue))
+    return CheckedAccount(account, catalogue, *diagnose(account, catalogue))
 
 
 def lock_customer(pk: int) -> models.Customer:
@@ -48,10 +59,9 @@ def lock_customer(pk: int) -> models.Customer:
 
 
 def load_catalogue() -> records.Catalogue:
-    prices, plans = _grouped(book_rows.plan_prices()), book_rows.plans()
     coupons = [
-        records.Coupon(id_, kind, Decimal(value) / TEN_THOUSAND, *terms)
-        for id_, kind, value, *terms in book_rows.coupons()
+        records.Coupon(id_, kind, Decimal(value) / TEN_THOUSAND, currency, months, ids_in(plans))
+        for id_, kind, value, currency, months, plans in book_rows.coupons()
     ]
     rates = defaultdict(list)
     for code, region, ppb, *validity in book_rows.tax_rates():
@@ -60,12 +70,44 @@ def load_catalogue() -> records.Catalogue:
         )
     ((check_from_date,),) = book_rows.check_from_date()
     return records.Catalogue(
-        plans={row[1]: records.Plan._make((*row[1:], prices.get(row[0], ()))) for row in plans},
+        plans={plan.id: plan for plan in _load_plans()},
         coupons={coupon.id: coupon for coupon in coupons},
         tax_rates=dict(rates),
         policies={row[0]: Policy(*row) for row in book_rows.policies()},
         check_from_date=check_from_date,
+        rounding_steps=dict(_rounding_steps()),
+        today=timezone.now().date(),
     )
+
+
+def _rounding_steps() -> Iterator[tuple[str, int]]:
+    for code, digits, bills_whole_units in book_rows.currencies():
+        if digits != decimals(code):
+            raise RefusedError("other_digits", misread_warning(code, digits))
+        if bills_whole_units:
+            yield code, 10**digits
+
+
+def misread_warning(currency: str, digits: int) -> str:
+    return (
+        f"The books hold {currency} with {digits} decimals, but this version reads it with "
+        f"{decimals(currency)}, so its amounts would be misread."
+    )
+
+
+def _load_plans() -> Iterator[records.Plan]:
+    prices, tiers = _grouped(book_rows.plan_prices()), _grouped(book_rows.plan_tiers())
+    for pk, id_, name, interval, currency, unit_price, *rules, covers in book_rows.plans():
+        head = (id_, name, interval, currency, unit_price or 0, prices.get(pk, ()))
+        yield records.Plan._make((*head, *rules, ids_in(covers), _tier_sets(tiers.get(pk, ()))))
+
+
+def _tier_sets(rows: Sequence[Row]) -> list[tuple[date, list[records.Tier]]]:
+    sets = []
+    for (valid_from, _origin), group in groupby(rows, key=lambda row: row[:2]):
+        tiers = (records.Tier._make(row[2:]) for row in group)
+        sets.append((valid_from, sorted(tiers, key=lambda tier: (tier.up_to is None, tier.up_to))))
+    return sets
 
 
 def load_accounts(first_pk: int, last_pk: int) -> dict[int, records.Account]:
@@ -74,17 +116,19 @@ def load_accounts(first_pk: int, last_pk: int) -> dict[int, records.Account]:
     changes = _grouped(book_rows.customer_changes(*span))
     subscriptions = _load_subscriptions(span)
     invoices = _load_invoices(span)
+    unapplied = _grouped(book_rows.unapplied_payments(*span))
     return {
         pk: records.Account(
             records.Customer(id_, currency, list(_profiles(first, changes.get(pk, ())))),
             subscriptions.get(pk, {}),
             invoices.get(pk, ()),
+            list(map(records.Payment._make, unapplied.get(pk, ()))),
         )
         for pk, id_, currency, *first in book_rows.customers(*span)
     }
 
 
-def _grouped(rows: Iterable[Row]) -> dict[int, list[Row]]:
+def _grouped(rows: Iterable[Row]) -> dict[Any, list[Row]]:
     """By the first column."""
     groups = defaultdict(list)
     for row in rows:
@@ -95,41 +139,46 @@ def _grouped(rows: Iterable[Row]) -> dict[int, list[Row]]:
 def _profiles(first: Sequence[Any], changes: Iterable[Row]) -> Iterator[records.Profile]:
     profile = records.Profile(date.min, *first)
     yield profile
-    for valid_from, region, exempt, timezone in changes:
+    for valid_from, region, exempt, zone in changes:
         profile = records.Profile(
             valid_from,
             region or profile.tax_region,
             profile.tax_exempt if exempt is None else exempt,
-            timezone or profile.timezone,
+            zone or profile.timezone,
         )
         yield profile
 
 
 def _load_subscriptions(span: tuple[int, int]) -> dict[int, dict[str, records.Subscription]]:
-    events, rows = _grouped(book_rows.events(*span)), book_rows.subscriptions(*span)
+    events, usage = _grouped(book_rows.events(*span)), _grouped(book_rows.usage(*span))
     by_customer: dict[int, dict[str, records.Subscription]] = defaultdict(dict)
-    for pk, customer_pk, id_, start_date, *terms in rows:
+    for pk, customer_pk, id_, start_date, *terms in book_rows.subscriptions(*span):
         its_events = [records.Event._make(event) for event in events.get(pk, ())]
-        by_customer[customer_pk][id_] = records.Subscription(id_, start_date, its_events, *terms)
+        meters = _grouped(usage.get(pk, ())).items()
+        its_usage = {meter: list(map(records.Usage._make, rows)) for meter, rows in meters}
+        by_customer[customer_pk][id_] = records.Subscription._make(
+            (id_, start_date, its_events, *terms, its_usage)
+        )
     return by_customer
 
 
 def _load_invoices(span: tuple[int, int]) -> dict[int, list[records.Invoice]]:
     lines, payments = _grouped(book_rows.lines(*span)), _grouped(book_rows.payments(*span))
     credits, refunds = _load_credits(span)
-    rows = book_rows.invoices(*span)
     by_customer = defaultdict(list)
-    for pk, customer_pk, difference, overpaid, *head, number, region, exempt, caveat in rows:
+    for pk, customer_pk, difference, overpaid, *columns in book_rows.invoices(*span):
+        notes = credits.get(pk, ())
         by_customer[customer_pk].append(
             records.Invoice._make(
                 (
-                    *head,
+                    *columns[:8],
                     list(map(records.BilledLine._make, lines.get(pk, ()))),
                     list(map(records.Payment._make, payments.get(pk, ()))),
-                    credits.get(pk, ()),
+                    [note.amount for note in notes],
                     refunds.get(pk, ()),
                     None if overpaid is None else records.Gap(difference, overpaid),
-                    *(number, region, exempt, caveat),
+                    *columns[8:],
+                    notes,
                 )
             )
         )
@@ -138,15 +187,20 @@ def _load_invoices(span: tuple[int, int]) -> dict[int, list[records.Invoice]]:
 
 def _load_credits(
     span: tuple[int, int],
-) -> tuple[dict[int, list[int]], dict[int, list[records.OwnRefund]]]:
+) -> tuple[Mapping[int, Sequence[records.Credit]], Mapping[int, Sequence[records.OwnRefund]]]:
+    theirs = list(book_rows.their_notes(*span))
+    settlements = {(pk, number): settlement for pk, _, number, settlement, _ in theirs if number}
     credits, refunds, counted = defaultdict(list), defaultdict(list), set()
-    for invoice_pk, remedy, amount, before, number in book_rows.our_notes(*span):
-        counted.add((invoice_pk, number))
-        if REMEDIES[remedy].reverses_revenue:
-            credits[invoice_pk].append(amount)
-        else:
-            refunds[invoice_pk].append(records.OwnRefund(amount, before))
-    for invoice_pk, amount, number in book_rows.their_notes(*span):
-        if (invoice_pk, number) not in counted:
-            credits[invoice_pk].append(amount)
+    for pk, remedy, amount, before, number, purpose, route in book_rows.our_notes(*span):
+        counted.add((pk, number))
+        if not REMEDIES[remedy].reverses_revenue:
+            refunds[pk].append(records.OwnRefund(amount, before))
+            continue
+        # Only the billing system can say that ours has come off the amount due.
+        settlement = settlements.get((pk, number)) or route
+        why = records.CreditPurpose(purpose if purpose == Purpose.GOODWILL else "correction")
+        credits[pk].append(records.Credit(amount, settlement, why, is_ours=True))
+    for pk, amount, number, settlement, purpose in theirs:
+        if (pk, number) not in counted:
+            credits[pk].append(records.Credit(amount, settlement, purpose))
     return credits, refunds

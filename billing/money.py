@@ -1,24 +1,40 @@
 """Money is an integer of the currency's minor unit. Nothing here uses a float."""
 
-from decimal import Decimal
+from decimal import Context, Decimal
 from fractions import Fraction
-from functools import cache
 
-from babel.numbers import get_currency_precision
+from billing.currencies import digits_of
+
+# A unit price in minor units, or a quantity: either may be finer than a whole one.
+Exact = int | Fraction
 
 # Leaves room to add up thousands of the largest amounts in a 64-bit column.
 MAX_MINOR_UNITS = 10**15
+_WIDE = Context(prec=80)  # The default would round a price times a quantity.
 
 
-@cache
 def decimals(currency: str) -> int:
-    return get_currency_precision(currency)
+    return digits_of(currency)
 
 
 def round_ratio(numerator: int, denominator: int) -> int:
     """Divide exactly, then round once, half away from zero."""
     rounded = (2 * abs(numerator) + denominator) // (2 * denominator)
     return rounded if numerator >= 0 else -rounded
+
+
+def rounded(amount: Exact, step: int = 1) -> int:
+    """To the nearest `step` minor units."""
+    return round_ratio(amount.numerator, amount.denominator * step) * step
+
+
+def exact(number: Exact | Decimal | str) -> Exact:
+    fraction = Fraction(number)
+    return fraction.numerator if fraction.denominator == 1 else fraction
+
+
+def as_decimal(number: Exact) -> Decimal:
+    return _WIDE.divide(number.numerator, number.denominator)
 
 
 def multiply(amount: int, factor: Fraction) -> int:
@@ -47,9 +63,18 @@ def amount_text(minor: int, currency: str) -> str:
     return f"{to_major(minor, currency):f}"
 
 
-def money_text(minor: int, currency: str) -> str:
+def price_text(minor: Exact, currency: str) -> str:
+    """'39.00' or '0.0014': the currency's decimals, and more where the price has them."""
+    return f"{as_decimal(minor).scaleb(-decimals(currency), _WIDE):f}"
+
+
+def quantity_text(quantity: Exact) -> str:
+    return f"{as_decimal(quantity):f}"
+
+
+def money_text(minor: Exact, currency: str) -> str:
     """'1,438.44 USD', as staff read it."""
-    return f"{to_major(minor, currency):,f} {currency}"
+    return f"{Decimal(price_text(minor, currency)):,f} {currency}"
 
 
 def percent_text(rate: Fraction) -> str:

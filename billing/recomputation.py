@@ -1,16 +1,28 @@
 """One checked invoice as plain text values: what tools return, findings store and pages show."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 
 from pydantic import BaseModel, Field
 
 from billing.diagnosis import reasons, remedies
-from billing.diagnosis.causes import DUPLICATE_CHARGE, Fault
+from billing.diagnosis.causes import Fault
 from billing.diagnosis.check import InvoiceCheck
-from billing.engine.bill import Bill
 from billing.engine.records import LineKind
-from billing.money import amount_text, percent_text
+from billing.expected_lines import ExpectedLine, MeterReading, expected_lines, meter_readings
+from billing.money import amount_text, price_text, quantity_text
 from billing.sentences import fill
+
+__all__ = [
+    "Comparison",
+    "ExpectedLine",
+    "KindComparison",
+    "OwedAmount",
+    "ProvenCause",
+    "Recomputation",
+    "compare",
+    "expected_lines",
+    "recompute",
+]
 
 HISTORY_LIMITS = {
     "own": "The company's own events.",
@@ -18,24 +30,6 @@ HISTORY_LIMITS = {
     "rebuilt": "Rebuilt from invoices. This checks their arithmetic, but cannot show an ignored "
     "seat change or a missed cancellation.",
 }
-
-
-class ExpectedLine(BaseModel):
-    kind: str
-    role: str = Field(description="fee, first_period, unused_time, remaining_time, or the kind")
-    amount: str
-    name: str = Field("", description="The plan, coupon or tax code")
-    seats: int | None = None
-    unit_price: str | None = None
-    start_date: str | None = None
-    end_date: str | None = None
-    full_amount: str | None = Field(None, description="What the share or percentage is taken of")
-    coupon_inside: str | None = None
-    used: int | None = None
-    length: int | None = None
-    unit: str | None = None
-    percent: str | None = None
-    arithmetic: str
 
 
 class KindComparison(BaseModel):
@@ -51,6 +45,16 @@ class ProvenCause(BaseModel):
     proof: str
     details: dict[str, str]
     rests_on: str = ""
+    further: list[dict[str, str]] = Field([], description="The details for any other items")
+
+
+class LineSum(BaseModel):
+    """A carried line that is for more than its own quantity and price give."""
+
+    amount: str
+    quantity: str
+    unit_price: str
+    product: str
 
 
 class OwedAmount(BaseModel):
@@ -91,6 +95,13 @@ class Recomputation(Comparison):
     warnings: list[str]
     observations: dict[str, dict[str, str]]
     previous_total: str | None
+    format: int = Field(1, description="Stored ones of format 1 lack all that follows")
+    caveat: str = Field("", description="Why the books say that it cannot be verified")
+    netted: str | None = Field(None, description="The part that only moved to another invoice")
+    undercharge: str | None = Field(None, description="Proven, after netting")
+    holds: list[str] = Field([], description="Why what is proven is not drafted")
+    miscalculated: list[LineSum] = []
+    usage: list[MeterReading] = []
 
 
 def compare(check: InvoiceCheck) -> Comparison:
@@ -110,7 +121,7 @@ def compare(check: InvoiceCheck) -> Comparison:
         for kind in LineKind
         if (billed := invoice.sum_of(kind)) or sums.get(kind)
     ]
-    replay = check.case.replay if check.case else None
+    contract = check.case.contract if check.case else None
     return Comparison(
         invoice_id=invoice.id,
         currency=invoice.currency,
@@ -126,15 +137,15 @@ def compare(check: InvoiceCheck) -> Comparison:
         duplicate_of=check.duplicate_of,
         left_out=check.left_out,
         has_carried_lines=check.has_carried_lines,
-        policy=replay.policy.name if replay else "",
-        policy_version=replay.policy.version if replay else None,
-        history=HISTORY_LIMITS[replay.subscription.history_source] if replay else "",
+        policy=contract.policy.name if contract else "",
+        policy_version=contract.policy.version if contract else None,
+        history=HISTORY_LIMITS[contract.subscription.history_source] if contract else "",
     )
 
 
 def recompute(check: InvoiceCheck, account: Iterable[InvoiceCheck]) -> Recomputation:
     everything = list(account)
-    currency = check.invoice.currency
+    currency, case = check.invoice.currency, check.case
     setting = reasons.setting_of(check, everything)
     previous = setting.previous.invoice if setting.previous else None
     beyond = remedies.beyond_invoice(check)
@@ -153,80 +164,44 @@ def recompute(check: InvoiceCheck, account: Iterable[InvoiceCheck]) -> Recomputa
         warnings=list(remedies.warnings(check, everything)),
         observations=reasons.observe(setting),
         previous_total=amount_text(previous.total, currency) if previous else None,
+        format=2,
+        caveat=check.invoice.caveat,
+        netted=amount_text(check.netted, currency) if check.netted else None,
+        undercharge=amount_text(check.undercharge, currency) if check.undercharge else None,
+        holds=list(check.holds.values()),
+        miscalculated=[
+            LineSum(
+                amount=amount_text(line.amount, currency),
+                quantity=quantity_text(line.quantity or 0),
+                unit_price=price_text(line.unit_amount or 0, currency),
+                product=price_text((line.quantity or 0) * (line.unit_amount or 0), currency),
+            )
+            for line in check.miscalculated
+        ],
+        usage=list(meter_readings(case.expected, case.contract.customer)) if case else [],
     )
 
 
+def _clause(fault: Fault) -> str:
+    return " and ".join(fill(fault.cause.wording(each).proof, each) for each in fault.all_details)
+
+
 def _proven(fault: Fault, currency: str) -> ProvenCause:
+    facts = (fill(fault.cause.rests_on, details) for details in fault.all_details)
     return ProvenCause(
         cause=fault.cause.name,
         share=amount_text(fault.share, currency),
-        proof=fill(fault.cause.proof, fault.details),
+        proof=_clause(fault),
         details=fault.details,
-        rests_on=fill(fault.cause.rests_on, fault.details),
+        rests_on="; ".join(dict.fromkeys(facts)),
+        further=list(fault.further),
     )
 
 
 def _proof(check: InvoiceCheck) -> str:
-    clauses = {f.cause: fill(f.cause.proof, f.details) for f in check.faults}
-    second_payment = clauses.pop(DUPLICATE_CHARGE, None)
-    billed = amount_text(check.invoice.total, check.invoice.currency)
-    replayed = f"{' and '.join(clauses.values())} gives exactly the billed {billed}"
-    sentences = filter(None, (replayed if clauses else None, second_payment))
+    clauses = [_clause(fault) for fault in check.faults if not fault.cause.is_about_payment]
+    sentences = [_clause(fault) for fault in check.faults if fault.cause.is_about_payment]
+    if clauses:
+        billed = amount_text(check.invoice.total, check.invoice.currency)
+        sentences.insert(0, f"{' and '.join(clauses)} gives exactly the billed {billed}")
     return " ".join(f"{sentence[0].upper()}{sentence[1:]}." for sentence in sentences)
-
-
-def expected_lines(bill: Bill, currency: str) -> Iterator[ExpectedLine]:
-    def money(minor: int) -> str:
-        return amount_text(minor, currency)
-
-    for charge in bill.charges:
-        arithmetic = f"{charge.seats} × {money(charge.price.amount)}"
-        if charge.coupon_inside:
-            arithmetic = f"({arithmetic} − {money(charge.coupon_inside)})"
-        if share := charge.share:
-            arithmetic += f" × {share.used}/{share.length} {share.unit}s"
-        yield ExpectedLine(
-            kind=charge.kind,
-            role=charge.role,
-            amount=money(charge.amount),
-            name=charge.plan.name,
-            seats=charge.seats,
-            unit_price=money(charge.price.amount),
-            start_date=charge.start_date.isoformat(),
-            end_date=charge.end_date.isoformat(),
-            full_amount=money(charge.full_amount),
-            coupon_inside=money(charge.coupon_inside) if charge.coupon_inside else None,
-            arithmetic=arithmetic,
-            **(share._asdict() if share else {}),
-        )
-    for kind, amount in bill.carried:
-        yield ExpectedLine(kind=kind, role=kind, amount=money(amount), arithmetic="as billed")
-    if bill.coupon and bill.discount:
-        percent = None if bill.coupon.rate is None else percent_text(bill.coupon.rate)
-        base = money(bill.discount_base)
-        yield ExpectedLine(
-            kind=LineKind.DISCOUNT,
-            role=LineKind.DISCOUNT,
-            amount=money(-bill.discount),
-            name=bill.coupon.id,
-            percent=percent,
-            full_amount=base,
-            arithmetic=f"{percent}% of {base}" if percent else "fixed amount",
-        )
-    if bill.carried_tax:
-        tax = money(bill.carried_tax)
-        yield ExpectedLine(
-            kind=LineKind.TAX, role="carried_tax", amount=tax, arithmetic="as billed"
-        )
-    for rate, amount in bill.taxes:
-        if bill.charges or bill.carried:
-            percent, base = percent_text(rate.rate), money(bill.tax_base)
-            yield ExpectedLine(
-                kind=LineKind.TAX,
-                role="included_tax" if rate.inclusive else LineKind.TAX,
-                amount=money(amount),
-                name=rate.code,
-                percent=percent,
-                full_amount=base,
-                arithmetic=f"{percent}% {'included in' if rate.inclusive else 'of'} {base}",
-            )

@@ -46,8 +46,9 @@ def conflict_of_interest(note: CreditNote, user: User) -> str | None:
     if note.amount_setters.filter(pk=user.pk).exists():
         return "You set this amount"
     behind = Q(customer=note.customer) | Q(customer=None, policy=None)
-    if subscription := note.invoice.subscription:
-        behind |= Q(policy=subscription.policy_id)
+    behind |= Q(
+        policy__in=note.customer.subscriptions.values("policy")
+    )  # An invoice may bill several.
     if FactEdit.objects.filter(behind, user=user).exists():
         return "You edited the agreed facts behind this"
     return None
@@ -88,7 +89,7 @@ def waiting_for(user: User, drafts: QuerySet[CreditNote]) -> QuerySet[CreditNote
             Q(disputes__filed_by=user)
             | Q(amount_setters=user)
             | Exists(edits.filter(customer=OuterRef("customer")))
-            | Exists(edits.filter(policy=OuterRef("invoice__subscription__policy")))
+            | Exists(edits.filter(policy__subscription__customer=OuterRef("customer")))
         )
     if limits := list(user.approval_limits.all()):
         drafts = drafts.filter(reduce(operator.or_, map(_within, limits)))

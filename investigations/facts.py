@@ -55,7 +55,7 @@ def add_event(
     unit_price: int | None = None,
     coupon: Coupon | None = None,
 ) -> None:
-    """A price, coupon or cancellation agreed on `day`. It acts from the next period."""
+    """A price, coupon or cancellation agreed on `day`. It holds for renewals from that day."""
     customer = subscription.customer
     data = {
         "fact": type_,
@@ -75,7 +75,7 @@ def add_event(
             external_id=f"finance-{uuid4()}",
             subscription=subscription,
             type=type_,
-            effective_at=datetime.combine(day, time(12), ZoneInfo(zone)),
+            effective_at=datetime.combine(day, time(), ZoneInfo(zone)),
             unit_price=unit_price,
             coupon=coupon,
             origin=Origin.FINANCE,

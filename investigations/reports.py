@@ -51,6 +51,7 @@ def report_so_far(dispute: Dispute) -> dict[str, Any]:
         "invoice_ids": [],
         "currency": currency,
         "overcharge": amount_text(0, currency),
+        "undercharge": amount_text(0, currency),
         "credit_notes": [],
         "evidence": [],
         "customer_reply": None,
@@ -97,6 +98,7 @@ def report_of(dispute: Dispute, usage: dict[str, dict[str, Any]] | None = None) 
         "reasons": investigation.reasons,
         "invoice_ids": investigation.invoice_ids,
         "overcharge": amount_text(sum(note.amount for note in notes), report["currency"]),
+        "undercharge": amount_text(investigation.undercharge, report["currency"]),
         "credit_notes": [note_summary(note) for note in notes],
         "evidence": [
             {

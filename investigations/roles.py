@@ -15,7 +15,8 @@ def _each(verbs: str, models: str) -> set[str]:
 
 _READ_EVERYTHING = {"export_books"} | _each(
     "view",
-    "customer customerchange plan planprice coupon taxrate subscription subscriptionevent invoice "
+    "customer customerchange plan planprice plantier coupon taxrate currency "
+    "subscription subscriptionevent usage invoice "
     "invoiceline payment importedcreditnote billingpolicy creditnote dispute sweeprun auditentry "
     "financesettings approvalthreshold approvallimit accepteddifference upload delivery",
 )
@@ -33,7 +34,7 @@ PERMISSIONS = {
     | _each("add change delete", "approvalthreshold approvallimit")
     | _each("add change", "billingpolicy")
     | {"reverse_creditnote", "add_factedit", "change_financesettings", "import_ledger"}
-    | {"add_dispute", "change_subscription"},
+    | {"add_dispute", "change_subscription", "change_currency"},
 }
 
 

@@ -111,6 +111,7 @@ def _conclude(
     investigation.root_causes = brief.root_causes
     investigation.reasons = brief.reasons
     investigation.invoice_ids = brief.invoice_ids
+    investigation.undercharge = to_minor(Decimal(brief.undercharge), brief.currency)
     investigation.brief = brief.model_dump(mode="json")
     investigation.internal_note = internal_note
 

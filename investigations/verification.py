@@ -2,15 +2,18 @@
 
 from collections import Counter as Tally
 from collections.abc import Callable, Iterator
+from decimal import Decimal
 from itertools import groupby
 
 from django.db.models import F, Q, Sum
 
 from billing.audit import chain, triggers
+from billing.books import misread_warning
 from billing.credit_notes.issuing import NUMBER_PREFIXES
 from billing.diagnosis.remedies import REMEDIES
-from billing.models import AuditEntry, Counter, CreditNote
-from billing.money import amount_text
+from billing.engine.records import InvoiceStatus, Settlement
+from billing.models import AuditEntry, Counter, CreditNote, Currency, Invoice
+from billing.money import decimals, to_major
 
 Status = CreditNote.Status
 _ONCE_ISSUED = CreditNote.objects.filter(status__in=[Status.ISSUED, Status.REVERSED]).defer(
@@ -56,10 +59,8 @@ def _amounts() -> Iterator[str]:
     )
     for note in _ONCE_ISSUED.iterator():
         entry = logged.pop(note.public_id, {})
-        if (entry.get("amount"), entry.get("number")) != (
-            amount_text(note.amount, note.currency),
-            note.number,
-        ):
+        amount = to_major(note.amount, note.currency)
+        if (Decimal(entry.get("amount", 0)), entry.get("number")) != (amount, note.number):
             yield f"{note} does not match its entry in the audit log."
     for public_id in logged:
         yield f"The audit log shows {public_id} as issued, but the books do not."
@@ -88,8 +89,22 @@ def _caps() -> Iterator[str]:
             yield f"Invoice {invoice} is credited for more than its total."
         payments = invoice.payments.exclude(status="failed")
         taken = payments.aggregate(sum=Sum("amount", default=0))["sum"]
-        if granted[False] > max(taken - max(invoice.total, 0), 0):
+        if granted[False] > max(taken - _to_collect(invoice), 0):
             yield f"Invoice {invoice} has refunds for more than was overpaid."
+
+
+def _to_collect(invoice: Invoice) -> int:
+    if invoice.status == InvoiceStatus.VOID:
+        return 0
+    notes = invoice.imported_credit_notes.filter(status="issued", settlement=Settlement.REDUCE_DUE)
+    reduced: int = notes.aggregate(sum=Sum("amount", default=0))["sum"]
+    return max(invoice.total - invoice.balance_applied - reduced, 0)
+
+
+def _currencies() -> Iterator[str]:
+    for code, digits in Currency.objects.values_list("code", "digits"):
+        if digits != decimals(code):
+            yield misread_warning(code, digits)
 
 
 CHECKS: dict[str, Callable[[], Iterator[str]]] = {
@@ -99,4 +114,5 @@ CHECKS: dict[str, Callable[[], Iterator[str]]] = {
     "Approvals": _approvals,
     "Amounts": _amounts,
     "Caps": _caps,
+    "Currencies": _currencies,
 }

@@ -156,7 +156,14 @@ class _Desk:
         brief = self.standing.brief
         disputed = [brief.invoices[id_].summary.subscription_id for id_ in brief.asked]
         subscription_id = next(filter(None, [*disputed, *self.customer.subscription_ids]), "")
-        plans = (self.asked.plans or sorted(self.plans, key=lambda p: p.interval))[:MAX_PLANS]
+        listed = sorted(self.plans, key=lambda plan: (plan.interval != "month", plan.interval))
+        plans = [
+            plan
+            for plan in self.asked.plans or listed
+            if not plan.meter and plan.model != "commitment"
+        ][:MAX_PLANS]
+        if not plans:
+            raise ToolFailedError("not_priceable", "What such a plan costs depends on the usage.")
         quotes = [
             await self._quote(
                 "price_plan", subscription_id=subscription_id, plan_id=p.id, seats=self.asked.seats

@@ -21,6 +21,7 @@ _PER_PERIOD = {
     "month": _("{plan} would cost {total_amount} a month:"),
     "year": _("{plan} would cost {total_amount} a year:"),
 }
+_PER_OTHER_PERIOD = _("{plan} would cost {total_amount} for each of its billing periods:")
 
 
 def credit_status(voice: Voice, brief: Brief, notes: Sequence[NoteState]) -> str:
@@ -98,12 +99,13 @@ def next_payments(voice: Voice, quotes: Sequence[Quote]) -> Iterator[str]:
             total_amount=quote.total,
         )
         yield "\n".join([heading, *breakdown(voice, quote.lines, quote.total)])
-    if due:
-        yield voice.say(_("Any usage charges would come on top."))
-    elif quotes:
+    if quotes and not due:
         yield voice.say(_("No fee is due for your next billing period."))
+    if due or any(quote.usage_so_far for quote in quotes):
+        yield voice.say(_("Any usage charges would come on top."))
 
 
 def plan_price(voice: Voice, plan: PlanRecord, quote: Quote) -> str:
-    heading = voice.say(_PER_PERIOD[plan.interval], plan=plan.name, total_amount=quote.total)
+    sentence = _PER_PERIOD.get(plan.interval if plan.interval_count == 1 else "", _PER_OTHER_PERIOD)
+    heading = voice.say(sentence, plan=plan.name, total_amount=quote.total)
     return "\n".join([heading, *breakdown(voice, quote.lines, quote.total)])

@@ -7,6 +7,7 @@ from agent.contract import Action, Brief, Handover, ModelView
 from agent.evidence import total_of
 from agent.llm.forms import SubmitFindings
 from agent.verdict import NO_ERROR, NOT_BILLING
+from billing.diagnosis.causes import MISSING_INVOICE
 
 HELD_BACK = "model"
 
@@ -36,9 +37,14 @@ def with_model_view(
 def _objections(brief: Brief, findings: SubmitFindings) -> Iterator[str]:
     owed = Decimal(proven_overcharge(brief))
     action = Action.ESCALATE if brief.handovers else Action.EXPLAIN_ONLY
-    names_invoices = brief.root_causes not in ([NO_ERROR], [NOT_BILLING])
+    # A model is shown invoices, so it is not asked to notice one that was never issued.
+    proven, found = (
+        [name for name in causes if name != MISSING_INVOICE.name] or [NO_ERROR]
+        for causes in (brief.root_causes, findings.causes)
+    )
+    names_invoices = proven not in ([NO_ERROR], [NOT_BILLING])
     differs = {
-        "the causes": findings.causes != brief.root_causes,
+        "the causes": found != proven,
         "the invoices": names_invoices and set(findings.invoices) != set(brief.invoice_ids),
         "the amount": findings.overcharge != owed,
         "the action": findings.action != (Action.CREDIT_NOTE if owed else action),

@@ -29,13 +29,14 @@ wrong one. Make independent calls together, since you have few turns.
 2. Where billed and expected differ, see which kind of line differs first. Discount and tax follow \
 from the lines above them, so they differ too.
 3. Compare that line as billed with what was agreed: the timeline (UTC time against local date), \
-the proration arithmetic, and the tax rates by date and region.
+the proration arithmetic, the usage by day, and the tax rates by date and region.
 4. Name a cause only if it gives exactly the billed figure. An invoice may have up to three. \
 If none does, say unexplained. If a line cannot be derived, or the customer mentions an agreement \
 that is not on record, say unverifiable.
 5. Check payments: an invoice can be right and still be paid twice.
 6. What is owed is billed less expected less made_good, where that is positive, plus any second \
-payment. An undercharge is a cause, but nothing is owed for it.
+payment. Where a fault only moved money between invoices, just the net is owed. \
+An undercharge is a cause, but nothing is owed for it.
 7. Call SubmitFindings. The action is credit_note if anything is owed; else escalate for \
 unexplained, unverifiable or not_billing; else explain_only.
 

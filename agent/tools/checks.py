@@ -10,9 +10,11 @@ from agent.tools import results
 from agent.tools.scope import current_scope
 from billing import recomputation
 from billing.credit_notes.drafting import draft_proven
+from billing.diagnosis.account import unapplied_total
 from billing.diagnosis.remedies import REMEDIES, owed
 from billing.engine.records import LineKind
 from billing.errors import RefusedError
+from billing.expected_lines import meter_readings
 from billing.money import amount_text, to_minor
 
 
@@ -31,6 +33,13 @@ def explain_proration(invoice_id: str) -> results.Prorations:
     comparison = recomputation.compare(check)
     lines = [line for line in comparison.expected_lines if line.kind == LineKind.PRORATION]
     return results.Prorations(invoice_id=invoice_id, policy=comparison.policy, lines=lines)
+
+
+def explain_usage(invoice_id: str) -> results.UsageReadings:
+    """The usage that an invoice should bill, day by day, with any rows that repeat an event."""
+    case = current_scope().account.invoice(invoice_id).case
+    readings = meter_readings(case.expected, case.contract.customer) if case else ()
+    return results.UsageReadings(invoice_id=invoice_id, readings=list(readings))
 
 
 def check_account(customer_id: str) -> results.AccountVerdicts:
@@ -53,8 +62,19 @@ def check_account(customer_id: str) -> results.AccountVerdicts:
                 ],
             )
         )
+    books, currency = scope.account, scope.customer.currency
     return results.AccountVerdicts(
-        customer_id=customer_id, currency=scope.customer.currency, invoices=verdicts
+        customer_id=customer_id,
+        currency=currency,
+        invoices=verdicts,
+        missing=[
+            results.MissingRecord(
+                subscription_id=id_, due_date=day, amount=amount_text(due, currency)
+            )
+            for id_, day, due, _ in books.missing
+        ],
+        undercharge=amount_text(books.undercharge, currency),
+        unapplied=amount_text(unapplied_total(books.account), currency),
     )
 
 

@@ -1,20 +1,27 @@
 """Tools that price what has not been billed yet. Their docstrings are what a client sees."""
 
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from datetime import date
-from typing import Annotated
+from typing import Annotated, NamedTuple
 
 from pydantic import Field
 
 from agent.tools import results
 from agent.tools.scope import current_scope
-from billing.engine.bill import Bill
-from billing.engine.periods import Period
-from billing.engine.records import AS_INVOICED, DERIVED_KINDS
-from billing.engine.replay import Replay, Slot, UnderivableError
+from billing.engine.cases import bill_alone
+from billing.engine.charges import Charge
+from billing.engine.contract import Contract, UnderivableError
+from billing.engine.due import Due
+from billing.engine.quotes import holds_on, next_invoice_day, whole_period
+from billing.engine.records import Invoice, LineKind, Plan
+from billing.engine.segments import FEE_ROLES
 from billing.errors import RefusedError
-from billing.money import amount_text
-from billing.recomputation import expected_lines
+from billing.expected_lines import charge_line, expected_lines
+from billing.money import amount_text, price_text, quantity_text
 from billing.text import shortened
+
+LAST_DAY = date(2999, 1, 1)
 
 
 def list_plans(customer_id: str) -> results.Plans:
@@ -23,21 +30,42 @@ def list_plans(customer_id: str) -> results.Plans:
     scope.require_customer(customer_id)
     plans = sorted(scope.account.catalogue.plans.values(), key=lambda p: (p.unit_price, p.id))
     return results.Plans(
-        plans=[
-            results.PlanRecord(id=plan.id, name=plan.name, interval=plan.interval)
-            for plan in plans
-            if plan.currency == scope.customer.currency
-        ]
+        plans=[_plan_record(plan) for plan in plans if plan.currency == scope.customer.currency]
+    )
+
+
+def _plan_record(plan: Plan) -> results.PlanRecord:
+    return results.PlanRecord(
+        id=plan.id,
+        name=plan.name,
+        interval=plan.interval,
+        interval_count=plan.interval_count,
+        model=plan.model,
+        meter=plan.meter,
+        included=quantity_text(plan.included),
+        minimum=amount_text(plan.minimum, plan.currency),
+        package_size=quantity_text(plan.package_size) if plan.package_size else None,
+        tiers=[
+            results.TierRecord(
+                valid_from=None if since == date.min else since,
+                up_to=None if tier.up_to is None else quantity_text(tier.up_to),
+                unit_price=price_text(tier.unit_price, plan.currency),
+                flat_price=amount_text(tier.flat_price, plan.currency),
+            )
+            for since, tiers in plan.tiers
+            for tier in tiers
+        ],
     )
 
 
 def preview_next_invoice(subscription_id: str, after_date: date) -> results.Quote:
     """The first invoice that is due after a day and not billed yet, if nothing changes."""
-    try:
-        replay, slot = _next_slot(subscription_id, after_date)
-        return _quote(replay, slot.period, replay.bill(slot))
-    except UnderivableError as error:
-        raise RefusedError("not_priceable", f"It cannot be priced: {error}.") from error
+    with _next_invoice(subscription_id, after_date) as upcoming:
+        charges = upcoming.due.charges_on(upcoming.day)
+        quote = upcoming.quote([charge for charge in charges if charge.kind != LineKind.USAGE])
+        currency = upcoming.due.contract.customer.currency
+        quote.usage_so_far = [charge_line(c, currency) for c in charges if c.kind == LineKind.USAGE]
+        return quote
 
 
 def price_plan(
@@ -46,44 +74,53 @@ def price_plan(
     after_date: date,
     seats: Annotated[int, Field(ge=1, le=10**6)] | None = None,
 ) -> results.Quote:
-    """One whole period on a plan, with the subscription's coupon and tax. It changes nothing."""
-    if plan_id not in current_scope().account.catalogue.plans:
+    """One whole period on a plan, with the subscription's coupons and tax. It changes nothing.
+
+    For a metered plan, `seats` is the usage.
+    """
+    if (plan := current_scope().account.catalogue.plans.get(plan_id)) is None:
         raise RefusedError("unknown_plan", f"There is no plan {shortened(plan_id)}.")
-    try:
-        replay, slot = _next_slot(subscription_id, after_date)
-        return _quote(replay, slot.period, replay.quote(slot, plan_id, seats))
-    except UnderivableError as error:
-        raise RefusedError("not_priceable", f"It cannot be priced: {error}.") from error
+    with _next_invoice(subscription_id, after_date) as upcoming:
+        return upcoming.quote([whole_period(upcoming.due, upcoming.day, plan, seats)])
 
 
-def _next_slot(subscription_id: str, after_date: date) -> tuple[Replay, Slot]:
+class _Upcoming(NamedTuple):
+    due: Due
+    day: date
+    latest: Invoice | None  # It lends its tax rates, where each invoice names its own.
+
+    def quote(self, charges: Sequence[Charge]) -> results.Quote:
+        contract = self.due.contract
+        bill, currency = (
+            bill_alone(self.due, self.day, charges, self.latest),
+            contract.customer.currency,
+        )
+        has_fee = any(charge.role in FEE_ROLES for charge in charges)
+        return results.Quote(
+            subscription_id=contract.subscription.id,
+            start_date=self.day,
+            lines=list(expected_lines(bill, currency)),
+            total=amount_text(bill.total, currency),
+            no_fee_because=[] if has_fee else list(holds_on(contract, self.day)),
+        )
+
+
+@contextmanager
+def _next_invoice(subscription_id: str, after_date: date) -> Iterator[_Upcoming]:
     books = current_scope().account
     if (subscription := books.account.subscriptions.get(subscription_id)) is None:
         message = f"This customer has no subscription {shortened(subscription_id)}."
         raise RefusedError("unknown_subscription", message)
-    policy = books.catalogue.policies[subscription.policy]
-    replay = Replay(books.catalogue, books.account.customer, subscription, policy).cycles()[-1]
-    billed = [
-        check.invoice
-        for check in books.checks.values()
-        if check.invoice.subscription_id == subscription_id
-        and check.invoice.has_line(DERIVED_KINDS)
-    ]
-    days = [min(after_date, date(2999, 1, 1)), *(invoice.period_start for invoice in billed)]
-    current = replay.schedule.containing(max(days))
-    following = replay.schedule.containing(current.end if current else replay.schedule.start_date)
-    assert following
-    # The last invoice lends its tax rates, unless a provider worked its tax out.
-    latest = billed[-1] if billed and billed[-1].tax_region != AS_INVOICED else None
-    return replay, Slot(following, invoice=latest)
-
-
-def _quote(replay: Replay, period: Period, bill: Bill) -> results.Quote:
-    currency = replay.customer.currency
-    return results.Quote(
-        subscription_id=replay.subscription.id,
-        start_date=period.start,
-        lines=list(expected_lines(bill, currency)),
-        total=amount_text(bill.total, currency),
-        no_fee_because=[] if bill.fee else list(replay.holds(period)),
-    )
+    checks = (check for check in books.checks.values() if check.is_sent)
+    billed = [check.case for check in checks if check.case and subscription_id in check.case.dues]
+    try:
+        if billed:  # It has been read in the way that the invoices show.
+            contract = billed[-1].dues[subscription_id].contract
+        else:
+            policy = books.catalogue.policies[subscription.policy]
+            contract = Contract.of(books.catalogue, books.account.customer, subscription, policy)
+        days = [day for case in billed for id_, day in case.holding.days if id_ == subscription_id]
+        due, day = next_invoice_day(contract, max([min(after_date, LAST_DAY), *days]))
+        yield _Upcoming(due, day, billed[-1].invoice if billed else None)
+    except UnderivableError as error:
+        raise RefusedError("not_priceable", f"It cannot be priced: {error}.") from error

@@ -2,8 +2,9 @@
 
 from collections.abc import Sequence
 from datetime import date
-from typing import Annotated
+from typing import Annotated, Any
 
+from django.db.models import QuerySet
 from pydantic import Field
 
 from agent.tools import results
@@ -11,8 +12,8 @@ from agent.tools.scope import current_scope
 from billing.engine import records
 from billing.engine.timeline import timeline_of
 from billing.errors import RefusedError
-from billing.models import Invoice, Payment
-from billing.money import amount_text, percent_text
+from billing.models import CreditNote, ImportedCreditNote, Invoice, Payment
+from billing.money import Exact, amount_text, percent_text, price_text, quantity_text
 from billing.text import shortened
 
 MAX_PAGE_SIZE = 200
@@ -85,10 +86,13 @@ def get_invoice(invoice_id: str) -> results.InvoiceRecord:
     (summary,) = _summaries([current_scope().account.invoice(invoice_id).invoice])
     invoice = Invoice.objects.get(external_id=invoice_id)
 
-    def money(minor: int) -> str:
-        return amount_text(minor, invoice.currency)
+    def money(minor: Exact) -> str:
+        return price_text(minor, invoice.currency)
 
-    notes = [*invoice.imported_credit_notes.all(), *invoice.credit_notes.exclude(number="")]
+    notes: list[tuple[ImportedCreditNote | CreditNote, str]] = [
+        *((note, note.settlement) for note in invoice.imported_credit_notes.all()),
+        *((note, note.route) for note in invoice.credit_notes.exclude(number="")),
+    ]
     return results.InvoiceRecord(
         **dict(summary),
         subtotal=money(invoice.subtotal),
@@ -98,20 +102,37 @@ def get_invoice(invoice_id: str) -> results.InvoiceRecord:
             results.BilledLine(
                 kind=line.kind,
                 description=line.description,
-                quantity=line.quantity,
+                **_quantities(line.quantity),
                 unit_amount=None if line.unit_amount is None else money(line.unit_amount),
+                subscription_id=line.subscription.external_id if line.subscription else None,
+                plan_id=line.plan_id,
                 amount=money(line.amount),
                 period_start=line.period_start,
                 period_end=line.period_end,
                 tax_code=line.tax_code,
             )
-            for line in invoice.lines.order_by("pk")
+            for line in invoice.lines.select_related("subscription").order_by("pk")
         ],
         credit_notes=[
-            results.EarlierCredit(id=str(note), amount=money(note.amount), status=note.status)
-            for note in notes
+            results.EarlierCredit(
+                id=str(note),
+                amount=money(note.amount),
+                status=note.status,
+                purpose=note.purpose,
+                settlement=settlement,
+            )
+            for note, settlement in notes
         ],
+        balance_applied=money(invoice.balance_applied),
     )
+
+
+def _quantities(quantity: Exact | None) -> dict[str, Any]:
+    whole = quantity if isinstance(quantity, int) else None
+    return {
+        "quantity": whole,
+        "exact_quantity": None if quantity is None else quantity_text(quantity),
+    }
 
 
 def list_payments(
@@ -120,24 +141,28 @@ def list_payments(
     """Payment attempts, failed and refunded ones too: one invoice's, or all of the customer's."""
     scope = current_scope()
     scope.require_customer(customer_id)
-    payments = Payment.objects.filter(invoice__customer=scope.customer).select_related("invoice")
+    payments = Payment.objects.filter(invoice__customer=scope.customer)
+    unapplied = Payment.objects.filter(invoice=None, customer=scope.customer)
     if invoice_id is not None:
-        payments = payments.filter(
-            invoice__external_id=scope.account.invoice(invoice_id).invoice.id
+        own_id = scope.account.invoice(invoice_id).invoice.id
+        payments, unapplied = payments.filter(invoice__external_id=own_id), unapplied.none()
+    return results.Payments(payments=_payments(payments), unapplied=_payments(unapplied))
+
+
+def _payments(payments: QuerySet[Payment]) -> list[results.PaymentRecord]:
+    return [
+        results.PaymentRecord(
+            id=payment.external_id,
+            invoice_id=payment.invoice.external_id if payment.invoice else "",
+            amount=amount_text(payment.amount, payment.currency),
+            refunded_amount=amount_text(payment.refunded_amount, payment.currency),
+            status=payment.status,
+            attempted_at=payment.attempted_at,
         )
-    return results.Payments(
-        payments=[
-            results.PaymentRecord(
-                id=payment.external_id,
-                invoice_id=payment.invoice.external_id,
-                amount=amount_text(payment.amount, payment.invoice.currency),
-                refunded_amount=amount_text(payment.refunded_amount, payment.invoice.currency),
-                status=payment.status,
-                attempted_at=payment.attempted_at,
-            )
-            for payment in payments.order_by("attempted_at", "external_id")
-        ]
-    )
+        for payment in payments.select_related("invoice", "customer").order_by(
+            "attempted_at", "external_id"
+        )
+    ]
 
 
 def get_subscription_timeline(
@@ -173,10 +198,12 @@ def _timeline(subscription: records.Subscription) -> results.SubscriptionTimelin
                 effective_at=event.effective_at,
                 local_date=customer.local_date(event.effective_at),
                 plan=plans[event.plan_id].name if event.plan_id else None,
-                quantity=event.quantity,
+                **_quantities(event.quantity),
+                item_id=event.item_id,
+                billing=event.billing,
                 unit_price=None
                 if event.unit_price is None
-                else amount_text(event.unit_price, customer.currency),
+                else price_text(event.unit_price, customer.currency),
                 coupon_id=event.coupon_id,
             )
             for event in timeline_of(subscription)

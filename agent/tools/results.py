@@ -4,7 +4,8 @@ from datetime import date, datetime
 
 from pydantic import BaseModel, Field
 
-from billing.recomputation import ExpectedLine, OwedAmount
+from billing.expected_lines import ExpectedLine, MeterReading
+from billing.recomputation import OwedAmount
 
 
 class TaxStatus(BaseModel):
@@ -46,18 +47,23 @@ class InvoicePage(BaseModel):
 class BilledLine(BaseModel):
     kind: str
     description: str
-    quantity: int | None
+    quantity: int | None = Field(description="Null where it is not whole; see exact_quantity")
     unit_amount: str | None
     amount: str
     period_start: date | None
     period_end: date | None
     tax_code: str
+    exact_quantity: str | None = None
+    subscription_id: str | None = None
+    plan_id: str = ""
 
 
 class EarlierCredit(BaseModel):
     id: str
     amount: str
     status: str
+    purpose: str = ""
+    settlement: str = ""
 
 
 class InvoiceRecord(InvoiceSummary):
@@ -66,6 +72,7 @@ class InvoiceRecord(InvoiceSummary):
     tax: str
     lines: list[BilledLine]
     credit_notes: list[EarlierCredit]
+    balance_applied: str = "0"
 
 
 class PaymentRecord(BaseModel):
@@ -79,6 +86,7 @@ class PaymentRecord(BaseModel):
 
 class Payments(BaseModel):
     payments: list[PaymentRecord]
+    unapplied: list[PaymentRecord] = Field([], description="On no invoice, so invoice_id is empty")
 
 
 class TimelineEvent(BaseModel):
@@ -90,6 +98,9 @@ class TimelineEvent(BaseModel):
     quantity: int | None
     unit_price: str | None
     coupon_id: str | None
+    item_id: str = Field("", description="Empty: the item that create opened")
+    exact_quantity: str | None = None
+    billing: str = ""
 
 
 class SubscriptionTimeline(BaseModel):
@@ -126,6 +137,17 @@ class Prorations(BaseModel):
     lines: list[ExpectedLine]
 
 
+class UsageReadings(BaseModel):
+    invoice_id: str
+    readings: list[MeterReading]
+
+
+class MissingRecord(BaseModel):
+    subscription_id: str
+    due_date: date
+    amount: str
+
+
 class InvoiceVerdict(BaseModel):
     invoice_id: str
     verdict: str
@@ -139,6 +161,11 @@ class AccountVerdicts(BaseModel):
     customer_id: str
     currency: str
     invoices: list[InvoiceVerdict] = Field(description="Oldest first")
+    missing: list[MissingRecord] = Field(
+        [], description="Due between two invoices, and never billed"
+    )
+    undercharge: str = Field("0", description="Proven, after netting, with the missing invoices")
+    unapplied: str = Field("0", description="Paid, and on no invoice")
 
 
 class DraftRecord(BaseModel):
@@ -149,10 +176,24 @@ class DraftRecord(BaseModel):
     status: str
 
 
+class TierRecord(BaseModel):
+    valid_from: date | None
+    up_to: str | None
+    unit_price: str
+    flat_price: str
+
+
 class PlanRecord(BaseModel):
     id: str
     name: str
     interval: str
+    interval_count: int = 1
+    model: str = "per_unit"
+    meter: str = ""
+    included: str = "0"
+    minimum: str = "0"
+    package_size: str | None = None
+    tiers: list[TierRecord] = []
 
 
 class Plans(BaseModel):
@@ -165,3 +206,4 @@ class Quote(BaseModel):
     lines: list[ExpectedLine]
     total: str
     no_fee_because: list[str] = Field(description="cancel, pause or trial")
+    usage_so_far: list[ExpectedLine] = Field([], description="Not in the total: it may still grow")

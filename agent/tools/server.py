@@ -24,6 +24,7 @@ READ_TOOLS: Sequence[Tool] = (
     records.get_tax_rate,
     checks.recompute_invoice,
     checks.explain_proration,
+    checks.explain_usage,
     checks.check_account,
     quotes.list_plans,
     quotes.preview_next_invoice,

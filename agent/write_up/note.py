@@ -37,6 +37,15 @@ def internal_note(brief: Brief, drafts: Sequence[NoteState], evidence: Sequence[
             if note.invoice_id == id_
         ]
         paragraphs.append("\n".join(lines))
+    for index, each in enumerate(brief.missing):
+        amount = citations.cite(None, f"missing:{index}")
+        paragraphs.append(
+            f"Never invoiced: {amount}, due on {each.due_date} for {each.subscription_id}."
+        )
+    if Decimal(brief.undercharge):
+        paragraphs.append(
+            f"Billed too little in all, after netting: {citations.cite(None, 'undercharge')}."
+        )
     if len(drafts) > 1:
         paragraphs.append(f"Drafted in all: {citations.cite(None, 'total')}.")
     if brief.handovers:
@@ -75,12 +84,15 @@ def _invoice(result: Recomputation, is_asked: bool, citations: _Citations) -> It
             "- This is an undercharge. Nothing is drafted for it, and the "
             "reply does not mention it."
         )
+    if result.netted:
+        yield f"- Only moved to or from another invoice, and set off: {cite('netted')}."
     if Decimal(result.made_good):
         yield f"- Already credited or refunded: {cite('made_good')}."
     if result.beyond_invoice:
         yield f"- Beyond what is left of the invoice: {cite('beyond')}."
     for warning in result.warnings:
-        yield f"- Warning: {warning}"
+        if warning not in result.holds:
+            yield f"- Warning: {warning}"
     if result.policy:
         yield (
             f"- Policy {result.policy}, version {result.policy_version}. History: {result.history}"

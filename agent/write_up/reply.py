@@ -17,6 +17,7 @@ from billing.diagnosis.causes import CAUSES, DUPLICATE_CHARGE
 from billing.diagnosis.check import Verdict
 from billing.diagnosis.reasons import REASONS
 from billing.diagnosis.remedies import REMEDIES
+from billing.recomputation import ProvenCause
 from billing.sentences import translatable as _
 
 _LEFT_OUT = {
@@ -26,6 +27,18 @@ _LEFT_OUT = {
         "Our finance team has reviewed invoice {invoice}, and it stands as billed."
     ),
 }
+_SHOULD_HAVE_BEEN = _(
+    "Invoice {invoice} of {issue_date} came to {billed_amount}. It should have been "
+    "{expected_amount}, which is {difference_amount} less."
+)
+_CAME_TO = _("Invoice {invoice} of {issue_date} came to {billed_amount}, for a whole period.")
+_PAID_TWICE = _("Invoice {invoice} of {issue_date} was paid more than once.")
+_TOOK_TOO_MUCH = _("We took too much for invoice {invoice} of {issue_date}.")
+_SAME_CAUSE = _("The cause is the same.")
+_ONLY_MOVED = _(
+    "Of that difference, {netted_amount} was left off another invoice for the same reason, so you "
+    "have not paid it twice."
+)
 
 
 def customer_reply(brief: Brief, notes: Sequence[NoteState], evidence: Sequence[Evidence]) -> str:
@@ -90,7 +103,8 @@ class _Reply:
 
         told: set[str] = set()
         for id_, examined in brief.invoices.items():
-            if id_ in standing or is_made_good(examined.result):
+            has_only_moved = id_ in brief.asked and Decimal(examined.result.netted or 0) > 0
+            if id_ in standing or is_made_good(examined.result) or has_only_moved:
                 yield from self._fault(examined, told)
         for id_ in brief.asked:
             yield from self._asked(id_)
@@ -152,35 +166,54 @@ class _Reply:
             difference_amount=result.difference,
             returned_amount=result.made_good,
             previous_amount=result.previous_total,
+            netted_amount=result.netted,
         )
 
     def _fault(self, examined: Examined, told: set[str]) -> Iterator[str]:
         """A fault that lasted for months is explained and worked through once."""
         result = examined.result
-        is_overcharged = Decimal(result.difference or 0) > 0 and not result.doubt
-        causes = [c for c in result.causes if is_overcharged or c.cause == DUPLICATE_CHARGE.name]
+        is_proven = bool(result.owed) or not (result.doubt or result.holds)
+        is_overcharged = Decimal(result.difference or 0) > 0 and is_proven
+        causes = [
+            each
+            for each in result.causes
+            if Decimal(each.share) > 0 and (is_overcharged or CAUSES[each.cause].is_about_payment)
+        ]
         if not causes:
             return
-        is_overcharged &= any(cause.cause != DUPLICATE_CHARGE.name for cause in causes)
-        opening = (
-            _(
-                "Invoice {invoice} of {issue_date} came to {billed_amount}. It should have been "
-                "{expected_amount}, which is {difference_amount} less."
-            )
-            if is_overcharged
-            else _("Invoice {invoice} of {issue_date} was paid more than once.")
+        is_overcharged &= not all(CAUSES[each.cause].is_about_payment for each in causes)
+        closing = [line for line in result.expected_lines if line.is_uninvoiced]
+        was_right_then = sum(Decimal(line.amount) for line in closing) == -Decimal(
+            result.difference or 0
         )
-        explanations = [self.voice.say(CAUSES[c.cause].explanation, **c.details) for c in causes]
-        new = [explanation for explanation in explanations if explanation not in told]
+        if not is_overcharged:
+            is_twice = any(each.cause == DUPLICATE_CHARGE.name for each in causes)
+            opening = _PAID_TWICE if is_twice else _TOOK_TOO_MUCH
+        else:
+            opening = _CAME_TO if was_right_then else _SHOULD_HAVE_BEEN
+
+        new = [each for each in self._explanations(causes) if each not in told]
         told.update(new)
-        sentences = [self._about(opening, examined)]
-        sentences += new or [self.voice.say(_("The cause is the same."))]
+        sentences = [self._about(opening, examined), *(new or [self.voice.say(_SAME_CAUSE)])]
+        if is_overcharged and Decimal(result.netted or 0) > 0:
+            sentences.append(self._about(_ONLY_MOVED, examined))
         if is_overcharged and Decimal(result.made_good):
             already = _("{returned_amount} has already gone back to you on invoice {invoice}.")
             sentences.append(self._about(already, examined))
         yield self.voice.join(sentences)
-        if is_overcharged and new and result.expected_lines:
+        if is_overcharged and was_right_then:
+            lines = breakdown(self.voice, closing, f"-{result.difference}")
+            yield "\n".join([self.voice.say(_("That credit is made up as follows:")), *lines])
+        elif is_overcharged and new and result.expected_lines:
             yield self._worked(_("The right amount is made up as follows:"), examined)
+
+    def _explanations(self, causes: Sequence[ProvenCause]) -> list[str]:
+        sentences = (
+            self.voice.say(CAUSES[each.cause].wording(details).explanation, **details)
+            for each in causes
+            for details in (each.details, *each.further)
+        )
+        return list(dict.fromkeys(sentences))
 
     def _worked(self, heading: str, examined: Examined) -> str:
         result = examined.result
@@ -209,10 +242,9 @@ class _Reply:
         ]
         if "duplicate" in brief.topics and not Decimal(result.overpaid):
             sentences.append(self.voice.say(_("We have kept no more than its total.")))
-        sentences += [
-            self.voice.say(REASONS[name].explanation, **result.observations[name])
-            for name in brief.explanations[id_]
-        ]
+        for name in brief.explanations[id_]:
+            details = result.observations[name]
+            sentences.append(self.voice.say(REASONS[name].sentence(details), **details))
         if result.previous_total not in (None, result.billed_total):
             sentences.append(
                 self._about(_("The invoice before it came to {previous_amount}."), examined)

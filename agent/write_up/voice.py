@@ -7,12 +7,14 @@ from decimal import Decimal, InvalidOperation
 from functools import cache
 from pathlib import Path
 
+from babel import Locale
 from babel.dates import format_date
 from babel.languages import get_official_languages
 from babel.messages.pofile import read_po
-from babel.numbers import format_currency, format_percent
+from babel.numbers import format_currency, format_decimal, format_percent
 
 from agent.evidence import Evidence
+from billing.money import decimals
 from billing.sentences import english_date, fill
 
 LOCALE_FOLDER = Path(__file__).parent.parent / "locale"
@@ -58,7 +60,14 @@ class Voice:
     def say(self, sentence: str, **details: object) -> str:
         translated = catalogue(self.language).get(sentence) or sentence
         values = {name: str(value) for name, value in details.items()}
-        return fill(translated, values, money=self.money, day=self.day, percent=self.percent)
+        return fill(
+            translated,
+            values,
+            money=self.money,
+            day=self.day,
+            percent=self.percent,
+            units=self.units,
+        )
 
     def join(self, sentences: Iterable[str]) -> str:
         return ("" if self.language == "zh" else " ").join(sentences)
@@ -66,8 +75,17 @@ class Voice:
     def money(self, amount: str) -> str:
         if abs(Decimal(amount)) not in self._grounded:
             raise UngroundedFigureError(amount)
-        written = format_currency(Decimal(amount), self.currency, locale=self.language)
+        # Babel's own number of decimals is not ISO's, and it would round a price of 0.0014.
+        digits = max(decimals(self.currency), len(amount.partition(".")[2]))
+        standard = Locale.parse(self.language).currency_formats["standard"].pattern
+        pattern = standard.replace("0.00", f"{0:.{digits}f}")
+        written = format_currency(
+            Decimal(amount), self.currency, pattern, self.language, currency_digits=False
+        )
         return re.sub(r"(?<=[A-Z])(?=\d)", "\xa0", written)  # Babel would write KWD4.500.
+
+    def units(self, quantity: str) -> str:
+        return format_decimal(Decimal(quantity), locale=self.language, decimal_quantization=False)
 
     def day(self, day: date) -> str:
         return (

@@ -3,6 +3,7 @@
 import hashlib
 import json
 from datetime import datetime
+from decimal import Decimal
 from typing import Any
 
 from django.db import transaction
@@ -15,7 +16,7 @@ from billing.diagnosis.remedies import REMEDIES, Purpose, Remedy, faults_behind,
 from billing.errors import RefusedError
 from billing.models import AuditEntry, CreditNote, Customer, Invoice, User
 from billing.money import amount_text, money_text
-from billing.recomputation import recompute
+from billing.recomputation import Recomputation, recompute
 
 # A person has ruled on these, so the same overcharge is never drafted again without one.
 DECLINED = Q(status__in=[CreditNote.Status.REJECTED, CreditNote.Status.REVERSED]) | Q(
@@ -39,8 +40,8 @@ def basis_of(check: InvoiceCheck, purpose: str) -> str:
     remedy = remedy_for(check, purpose)
     figures: list[object] = [check.invoice.total, check.left_out, remedy and remedy.name]
     if remedy and purpose != Purpose.GOODWILL:
-        figures += [remedy.due(check), remedy.cap(check)]
-        figures += [(f.cause.name, f.share, f.details) for f in faults_behind(check, purpose)]
+        figures += [due := remedy.due(check), min(due, remedy.cap(check)), check.holds.get(purpose)]
+        figures += [(f.cause.name, f.share, f.all_details) for f in faults_behind(check, purpose)]
     if purpose == Purpose.OVERCHARGE:
         figures.append(check.gap.difference)
     return hashlib.sha256(json.dumps(figures, sort_keys=True).encode()).hexdigest()
@@ -75,7 +76,7 @@ def draft_proven(
     earlier = CreditNote.objects.filter(invoice__external_id=invoice_id, purpose=purpose)
     known = list(earlier.filter(DECLINED | Q(status=CreditNote.Status.DRAFT)).order_by("pk"))
     if existing := next((note for note in known if note.status == CreditNote.Status.DRAFT), None):
-        if existing.basis == basis_of(check, purpose):
+        if _has_same_basis(existing, check):
             return existing
         mark_stale(existing, actor=actor, now=now)
         known.remove(existing)
@@ -157,9 +158,35 @@ def is_current(note: CreditNote, account: CheckedAccount) -> bool:
     check = account.checks.get(note.invoice.external_id)
     return (
         check is not None
-        and note.basis == basis_of(check, note.purpose)
+        and _has_same_basis(note, check)
         and note.amount <= REMEDIES[note.remedy].cap(check)
     )
+
+
+def _has_same_basis(note: CreditNote, check: InvoiceCheck) -> bool:
+    if "format" in note.review:
+        return note.basis == basis_of(check, note.purpose)
+    # Format 1 digested other figures, so its drafts are held against what the reviewer is shown.
+    then, now = Recomputation.model_validate(note.review), recompute(check, [check])
+    remedy = remedy_for(check, note.purpose)
+    return (
+        remedy is not None
+        and remedy.name == note.remedy
+        and note.purpose not in check.holds
+        and _reviewed(then, note) == _reviewed(now, note)
+    )
+
+
+def _reviewed(review: Recomputation, note: CreditNote) -> list[object]:
+    amounts = [review.billed_total]
+    if note.purpose == Purpose.OVERCHARGE:
+        amounts += [review.difference or "0", review.made_good]
+    elif note.purpose == Purpose.SECOND_PAYMENT:
+        amounts.append(review.overpaid)
+    if note.purpose != Purpose.GOODWILL:
+        amounts += [each.amount for each in review.owed if each.remedy == note.remedy]
+    causes = {each.cause for each in review.causes}.intersection(note.causes)
+    return [review.left_out, causes, *map(Decimal, amounts)]
 
 
 def _note_setter(note: CreditNote, user: User, reason: str) -> None:

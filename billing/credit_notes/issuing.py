@@ -146,12 +146,19 @@ def _document(
 
 def _plain(value: Any) -> Any:
     if hasattr(value, "_asdict"):
-        return {name: _plain(each) for name, each in value._asdict().items()}
+        return _plain(value._asdict())
+    if isinstance(value, dict):
+        return {name: _plain(each) for name, each in value.items()}
+    if isinstance(value, frozenset):
+        return sorted(value)
     return [_plain(each) for each in value] if isinstance(value, list | tuple) else value
 
 
 def _inputs(check: InvoiceCheck, account: CheckedAccount) -> Any:
-    """Everything that the engine read for this invoice. Amounts are minor units."""
+    """Everything that the engine read for this invoice. Amounts are minor units.
+
+    Usage is there by the day, in the recomputation.
+    """
     catalogue = account.catalogue
     inputs = {
         "recomputation": recompute(check, account.checks.values()).model_dump(),
@@ -159,12 +166,18 @@ def _inputs(check: InvoiceCheck, account: CheckedAccount) -> Any:
         "invoice": _plain(check.invoice),
         "tax_rates": [_plain(rate) for rates in catalogue.tax_rates.values() for rate in rates],
     }
-    if subscription := account.account.subscriptions.get(check.invoice.subscription_id or ""):
-        plans = {event.plan_id for event in subscription.events}
-        coupons = {subscription.coupon_id, *(event.coupon_id for event in subscription.events)}
+    subscriptions = [
+        account.account.subscriptions[id_]._replace(usage={})
+        for id_ in sorted(check.invoice.subscription_ids & account.account.subscriptions.keys())
+    ]
+    if subscriptions:
+        events = [event for each in subscriptions for event in each.events]
+        plans = {event.plan_id for event in events}
+        coupons = {*(each.coupon_id for each in subscriptions), *(e.coupon_id for e in events)}
         inputs |= {
-            "subscription": _plain(subscription),
-            "policy": asdict(catalogue.policies[subscription.policy]),
+            "subscription": _plain(subscriptions[0]),
+            "other_subscriptions": _plain(subscriptions[1:]),
+            "policy": asdict(catalogue.policies[subscriptions[0].policy]),
             "plans": [_plain(plan) for plan in catalogue.plans.values() if plan.id in plans],
             "coupons": [_plain(each) for each in catalogue.coupons.values() if each.id in coupons],
         }

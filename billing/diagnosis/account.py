@@ -1,137 +1,124 @@
 """Checks every invoice of one account."""
 
-from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Mapping, Sequence
+from datetime import date
+from typing import NamedTuple
 
 from billing.diagnosis.balance import balance_of
-from billing.diagnosis.causes import DUPLICATE_CHARGE, DUPLICATE_INVOICE, Fault
 from billing.diagnosis.check import InvoiceCheck, Verdict
-from billing.diagnosis.matching import Match, match_invoices, unmatched
-from billing.diagnosis.proof import prove
+from billing.diagnosis.collecting import check_payments, is_for_same_period
+from billing.diagnosis.gaps import MissingInvoice, find_gaps
+from billing.diagnosis.holds import place_holds
+from billing.diagnosis.invoices import judge
+from billing.diagnosis.netting import net_moved_money
+from billing.diagnosis.twins import doubt_twins
+from billing.engine.account import rebill
 from billing.engine.policy import Policy
-from billing.engine.records import (
-    DERIVED_KINDS,
-    Account,
-    Catalogue,
-    Invoice,
-    InvoiceStatus,
-    Subscription,
-)
-from billing.engine.replay import Replay, UnderivableError
-from billing.money import amount_text
+from billing.engine.records import Account, Catalogue, Invoice, InvoiceStatus, PaymentStatus
+from billing.money import money_text
+from billing.sentences import english_date
 
 
-def check_account(account: Account, catalogue: Catalogue) -> dict[str, InvoiceCheck]:
-    """By invoice id, the earliest issued first."""
+class Diagnosis(NamedTuple):
+    checks: dict[str, InvoiceCheck]  # By invoice id, the earliest issued first.
+    missing: Sequence[MissingInvoice]
+
+
+def diagnose(account: Account, catalogue: Catalogue, *, until: date = date.min) -> Diagnosis:
+    """Days after a subscription's last invoice count as missing only up to `until`."""
     invoices = sorted(account.invoices, key=lambda invoice: (invoice.issued_at, invoice.id))
     checks = {invoice.id: InvoiceCheck(invoice, balance_of(invoice)) for invoice in invoices}
-    _leave_out_withdrawn(list(checks.values()))
+    in_order = list(checks.values())
+    _leave_out_withdrawn(in_order)
 
-    live: dict[str | None, list[Invoice]] = defaultdict(list)
-    for check in checks.values():
+    comparable = []
+    # One that is not sent yet must not make a copy of one that is.
+    for check in sorted(in_order, key=lambda each: not each.is_sent):
         if check.left_out:
             continue
         if check.invoice.currency == account.customer.currency:
-            live[check.invoice.subscription_id].append(check.invoice)
+            comparable.append(check.invoice)
         else:
-            _doubt(check, Verdict.UNVERIFIABLE, "it is not in the customer's currency")
+            check.cast_doubt(Verdict.UNVERIFIABLE, "it is not in the customer's currency")
 
-    for subscription_id, its_invoices in live.items():
-        subscription = account.subscriptions.get(subscription_id or "")
-        policy = catalogue.policies[subscription.policy] if subscription else None
-        for match in _matches(account, catalogue, subscription, policy, its_invoices):
-            check = checks[match.invoice.id]
-            _compare(check, match)
-            _check_payments(check)
-            _leave_out_settled(check, catalogue)
-    return checks
+    rebilled = rebill(account, catalogue, comparable, until=until)
+    judge(checks, rebilled)
+    missing = find_gaps(checks, rebilled.reconciliation, until)
+    doubt_twins(in_order, rebilled.reconciliation.dues)
+    check_payments(in_order)
+    net_moved_money(in_order)
+    for check in in_order:
+        _leave_out_settled(check, catalogue)
+    place_holds(in_order, account.unapplied_payments)
+    _add_remarks(checks, missing, account)
+    return Diagnosis(checks, missing)
+
+
+def check_account(account: Account, catalogue: Catalogue) -> dict[str, InvoiceCheck]:
+    return diagnose(account, catalogue).checks
 
 
 def count_exact(
     account: Account, catalogue: Catalogue, invoices: Sequence[Invoice], policy: Policy
 ) -> int:
-    """How many of one subscription's live invoices would recompute exactly under `policy`."""
-    subscription = account.subscriptions[invoices[0].subscription_id or ""]
-    matches = _matches(account, catalogue, subscription, policy, invoices)
-    return sum(bool(m.case and m.case.expected.total == m.invoice.total) for m in matches)
+    """How many of these live invoices would recompute exactly under `policy`."""
+    cases = rebill(account, catalogue, invoices, policy=policy).cases.values()
+    return sum(case.is_exact and not case.holding.caveat for case in cases)
+
+
+def unapplied_total(account: Account) -> int:
+    held = (PaymentStatus.SUCCEEDED, PaymentStatus.DISPUTED)
+    payments = (each for each in account.unapplied_payments if each.status in held)
+    return sum(each.amount - each.refunded_amount for each in payments if each.amount > 0)
 
 
 def _leave_out_withdrawn(checks: Sequence[InvoiceCheck]) -> None:
-    billed_later = set()
-    for check in reversed(checks):
+    for index, check in enumerate(checks):
         invoice = check.invoice
-        period = (invoice.subscription_id, invoice.period_start)
         if invoice.status == InvoiceStatus.VOID:
             check.left_out = Verdict.VOID
-        elif period in billed_later and check.balance.credited >= invoice.total > 0:
+        elif check.balance.credited >= invoice.total > 0 and any(
+            _replaces(later.invoice, invoice) for later in checks[index + 1 :]
+        ):
             check.left_out = Verdict.REPLACED
-        elif invoice.subscription_id and invoice.has_line(DERIVED_KINDS):
-            billed_later.add(period)
 
 
-def _matches(
-    account: Account,
-    catalogue: Catalogue,
-    subscription: Subscription | None,
-    policy: Policy | None,
-    invoices: Sequence[Invoice],
-) -> Iterator[Match]:
-    if subscription is None or policy is None:
-        return (unmatched(invoice, "it belongs to no subscription") for invoice in invoices)
-    try:
-        replay = Replay(catalogue, account.customer, subscription, policy)
-    except UnderivableError as error:
-        obstacle = str(error)
-        return (unmatched(invoice, obstacle) for invoice in invoices)
-    return match_invoices(replay, invoices)
-
-
-def _doubt(check: InvoiceCheck, verdict: Verdict, obstacle: str) -> None:
-    check.doubt, check.obstacle = verdict, obstacle
-
-
-def _compare(check: InvoiceCheck, match: Match) -> None:
-    check.case = match.case
-    if match.obstacle:
-        _doubt(check, Verdict.UNVERIFIABLE, match.obstacle)
-    if match.case is None or not (difference := match.invoice.total - match.case.expected.total):
-        return
-    if original := match.duplicate_of:
-        check.duplicate_of = original.id
-        check.faults = [Fault(DUPLICATE_INVOICE, difference, {"original": original.shown_number})]
-    elif caveat := match.invoice.caveat or match.case.replay.caveat(match.case.slot):
-        _doubt(check, Verdict.UNVERIFIABLE, caveat)
-    elif faults := prove(match.case):
-        check.faults = faults
-    else:
-        _doubt(check, Verdict.UNEXPLAINED, "no known cause reproduces what was billed")
-
-
-def _check_payments(check: InvoiceCheck) -> None:
-    invoice, balance = check.invoice, check.balance
-    if balance.overpaid and balance.payments > 1:
-        details = {
-            "payments": str(balance.payments),
-            "paid_amount": amount_text(balance.paid, invoice.currency),
-            "total_amount": amount_text(invoice.total, invoice.currency),
-        }
-        check.faults = [*check.faults, Fault(DUPLICATE_CHARGE, balance.overpaid, details)]
-    elif balance.overpaid and not check.doubt:
-        _doubt(check, Verdict.UNEXPLAINED, "a single payment is larger than the invoice")
-    # With no payment on record the invoice would look refunded, and we would tell the customer so.
-    looks_refunded = invoice.status == InvoiceStatus.PAID and invoice.total > 0 >= balance.taken
-    if looks_refunded and check.proven_difference > balance.credited:
-        _doubt(check, Verdict.UNVERIFIABLE, "it is marked paid, but no payment is on record")
+def _replaces(later: Invoice, invoice: Invoice) -> bool:
+    kinds = [
+        {line.kind for line in each.lines} - {"discount", "tax", "adjustment"}
+        for each in (later, invoice)
+    ]
+    is_issued = later.status not in (InvoiceStatus.VOID, InvoiceStatus.DRAFT)
+    return is_issued and not kinds[0].isdisjoint(kinds[1]) and is_for_same_period(later, invoice)
 
 
 def _leave_out_settled(check: InvoiceCheck, catalogue: Catalogue) -> None:
     if check.invoice.accepted and check.invoice.accepted == check.gap:
-        check.left_out = Verdict.ACCEPTED
+        left_out = Verdict.ACCEPTED
     elif (
         catalogue.check_from_date
         and check.invoice.issued_at.date() < catalogue.check_from_date
         and (check.faults or check.doubt)
     ):
-        check.left_out = Verdict.BEFORE_CHECK_DATE
-    if check.left_out:
-        check.faults, check.doubt = (), None
+        left_out = Verdict.BEFORE_CHECK_DATE
+    else:
+        return
+    check.left_out, check.faults, check.doubt = check.left_out or left_out, (), None
+
+
+def _add_remarks(
+    checks: Mapping[str, InvoiceCheck], missing: Sequence[MissingInvoice], account: Account
+) -> None:
+    currency = account.customer.currency
+    remarks = [
+        f"{money_text(each.amount, currency)} was due on {english_date(each.due_date)}, and never "
+        "invoiced. That is not set off here."
+        for each in missing
+    ]
+    if unapplied := unapplied_total(account):
+        remarks.append(
+            f"The customer has paid {money_text(unapplied, currency)} that is on no invoice."
+        )
+    for check in checks.values() if remarks else ():
+        if check.faults:
+            check.remarks += remarks

@@ -1,8 +1,16 @@
 """What has been paid on an invoice, and what has gone back."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
-from billing.engine.records import Invoice, InvoiceStatus, PaymentStatus
+from billing.engine.records import (
+    Credit,
+    CreditPurpose,
+    Invoice,
+    InvoiceStatus,
+    PaymentStatus,
+    Settlement,
+)
 
 _GONE_BACK = frozenset({PaymentStatus.REFUNDED, PaymentStatus.CHARGED_BACK})
 
@@ -10,19 +18,29 @@ _GONE_BACK = frozenset({PaymentStatus.REFUNDED, PaymentStatus.CHARGED_BACK})
 class Balance(NamedTuple):
     taken: int
     returned_in_ledger: int
-    paid: int
+    paid: int  # With what the customer's balance settled.
     payments: int  # Those that still hold money.
     overpaid: int
     credited: int
-    made_good: int
+    made_good: int  # Goodwill is no part of it.
     left: int  # The most that may still be credited.
     open_chargeback: bool
+    from_balance: int = 0
+    to_collect: int = 0  # The total, less the balance applied and notes off the amount due.
+
+    @property
+    def collected(self) -> int:
+        return self.paid - self.from_balance
+
+    @property
+    def returned(self) -> int:
+        return self.taken - self.collected
 
 
 def balance_of(invoice: Invoice) -> Balance:
     taken = returned = payments = 0
     open_chargeback = False
-    for status, amount, refunded, _ in invoice.payments:
+    for status, amount, refunded, *_ in invoice.payments:
         if status == PaymentStatus.FAILED:
             continue
         gone = amount if status in _GONE_BACK else refunded
@@ -35,20 +53,31 @@ def balance_of(invoice: Invoice) -> Balance:
     promised = 0
     for refund in invoice.own_refunds:
         promised = max(promised, refund.returned_before) + refund.amount
-    paid = taken - max(returned, promised)
+    collected = taken - max(returned, promised)
 
-    credited = sum(invoice.credits)
-    # A refund and the note that records it are the same money.
-    shortfall = invoice.total - paid if invoice.status == InvoiceStatus.PAID else 0
-    made_good = max(credited, shortfall)
+    notes, is_void = invoice.issued_notes, invoice.status == InvoiceStatus.VOID
+    from_balance = 0 if is_void else invoice.balance_applied
+    reduced = sum(note.amount for note in notes if note.settlement == Settlement.REDUCE_DUE)
+    to_collect = 0 if is_void else max(invoice.total - from_balance - reduced, 0)
+    shortfall = to_collect - collected if invoice.status == InvoiceStatus.PAID else 0
+    gone_back = _gone_back(notes, shortfall)
+    goodwill = sum(note.amount for note in notes if note.purpose == CreditPurpose.GOODWILL)
     return Balance(
         taken=taken,
         returned_in_ledger=returned,
-        paid=paid,
+        paid=collected + from_balance,
         payments=payments,
-        overpaid=max(paid - max(invoice.total, 0), 0),
-        credited=credited,
-        made_good=made_good,
-        left=max(invoice.total - made_good, 0),
+        overpaid=max(collected - to_collect, 0),
+        credited=sum(note.amount for note in notes),
+        made_good=gone_back - goodwill,
+        left=max(invoice.total - gone_back, 0),
         open_chargeback=open_chargeback,
+        from_balance=from_balance,
+        to_collect=to_collect,
     )
+
+
+def _gone_back(notes: Sequence[Credit], refunded: int) -> int:
+    """A refund and the note that records it are the same money. Other notes add to it."""
+    recording = sum(note.amount for note in notes if note.settlement in ("", Settlement.REFUND))
+    return sum(note.amount for note in notes) + max(refunded - recording, 0)

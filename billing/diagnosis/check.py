@@ -1,14 +1,14 @@
 """The result of checking one invoice."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import StrEnum
 
 from billing.diagnosis.balance import Balance
-from billing.diagnosis.case import Case
-from billing.diagnosis.causes import DUPLICATE_CHARGE, Fault
-from billing.engine.bill import Bill
-from billing.engine.records import CARRIED_KINDS, Gap, Invoice
+from billing.diagnosis.causes import Fault
+from billing.engine.cases import Case
+from billing.engine.records import CARRIED_KINDS, BilledLine, Gap, Invoice, InvoiceStatus
+from billing.engine.totals import Bill
 
 
 class Verdict(StrEnum):
@@ -35,6 +35,21 @@ class InvoiceCheck:
     obstacle: str = ""  # Why, in words.
     left_out: Verdict | None = None
     duplicate_of: str | None = None
+    miscalculated: Sequence[BilledLine] = ()  # Carried lines above their own quantity × price.
+    netted: int = 0  # The part of its difference that only moved to or from another invoice.
+    holds: dict[str, str] = field(default_factory=dict)  # By purpose: why nothing is drafted.
+    remarks: list[str] = field(default_factory=list)  # For whoever reviews a draft on it.
+
+    def cast_doubt(self, verdict: Verdict, obstacle: str) -> None:
+        self.doubt, self.obstacle = verdict, obstacle
+
+    @property
+    def is_sent(self) -> bool:
+        return self.invoice.status != InvoiceStatus.DRAFT
+
+    @property
+    def is_live(self) -> bool:
+        return self.is_sent and self.left_out not in (Verdict.VOID, Verdict.REPLACED)
 
     @property
     def expected(self) -> Bill | None:
@@ -47,13 +62,19 @@ class InvoiceCheck:
 
     @property
     def has_carried_lines(self) -> bool:
-        has_carried_tax = self.case is not None and self.case.expected.carried_tax != 0
-        return has_carried_tax or self.invoice.has_line(CARRIED_KINDS)
+        """Something on it is taken as billed."""
+        if (bill := self.expected) is None or self.duplicate_of:
+            return self.invoice.has_line(CARRIED_KINDS)
+        return bool(bill.carried or bill.carried_tax) or any(c.is_unmetered for c in bill.charges)
 
     @property
     def proven_difference(self) -> int:
         """Positive for an overcharge. A second payment is no part of it."""
-        return sum(fault.share for fault in self.faults if fault.cause is not DUPLICATE_CHARGE)
+        return sum(fault.share for fault in self.faults if not fault.cause.is_about_payment)
+
+    @property
+    def undercharge(self) -> int:
+        return max(self.netted - self.proven_difference, 0) if self.faults and self.is_sent else 0
 
     @property
     def verdict(self) -> Verdict:
@@ -61,7 +82,7 @@ class InvoiceCheck:
             return self.left_out
         if self.faults:
             return Verdict.FAULTY
-        if self.has_carried_lines:
+        if (self.has_carried_lines and not self.miscalculated) or self.invoice.caveat:
             return Verdict.UNVERIFIABLE
         return self.doubt or Verdict.RIGHT
 

@@ -1,14 +1,17 @@
 """Why a right bill may have looked wrong, and what changed since the invoice before."""
 
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from fractions import Fraction
 from typing import NamedTuple
 
+from billing.diagnosis.cause import WORDING
 from billing.diagnosis.check import InvoiceCheck, Verdict
-from billing.engine.bill import Charge
-from billing.engine.records import EventType, Interval, LineKind, PaymentStatus
-from billing.money import amount_text, percent_text
+from billing.engine.charges import Charge
+from billing.engine.contract import Step
+from billing.engine.records import EventType, LineKind, PaymentStatus
+from billing.engine.segments import FEE_ROLES, Role, Segment
+from billing.money import Exact, percent_text, price_text, quantity_text
 from billing.sentences import Details, translatable
 
 
@@ -16,16 +19,43 @@ class Setting(NamedTuple):
     """An invoice among the account's others."""
 
     check: InvoiceCheck
-    previous: InvoiceCheck | None  # The same subscription's renewal before this one.
+    previous: InvoiceCheck | None  # The last renewal before this one of the same items.
     others: Sequence[InvoiceCheck]
 
-    def money(self, minor: int) -> str:
-        return amount_text(minor, self.check.invoice.currency)
+    def money(self, minor: Exact) -> str:
+        return price_text(minor, self.check.invoice.currency)
+
+    def charges(self, *roles: Role) -> list[Charge]:
+        return _charges(self.check, *roles)
+
+    def pairs(self, *roles: Role) -> Iterator[tuple[Charge, Charge]]:
+        """Each item's charge on the invoice before, and on this one."""
+        old = {charge.segment[:2]: charge for charge in _charges(self.previous, *roles)}
+        return ((old[c.segment[:2]], c) for c in self.charges(*roles) if c.segment[:2] in old)
 
     def fees(self) -> tuple[Charge, Charge] | None:
-        old = self.previous.expected.fee if self.previous and self.previous.expected else None
-        new = self.check.expected.fee if self.check.expected else None
-        return (old, new) if old and new else None
+        return next(self.pairs(Role.FEE), None)
+
+    def steps(self, charge: Charge, *types: EventType) -> list[Step]:
+        assert self.check.case
+        contract = self.check.case.dues[charge.segment.subscription_id].contract
+        return [step for step in contract.steps if step.event.type in types]
+
+    def segment_before(self, charge: Charge) -> Segment | None:
+        """The item's last regular charge before this one, whether or not it was invoiced."""
+        assert self.check.case
+        segments = self.check.case.dues[charge.segment.subscription_id].segments
+        own = (s for s in segments if s.item_id == charge.segment.item_id and s.role in _REGULAR)
+        earlier = (segment for segment in own if segment.start_date < charge.start_date)
+        return max(earlier, key=lambda segment: segment.start_date, default=None)
+
+
+_REGULAR = (*FEE_ROLES, Role.METERED)
+
+
+def _charges(check: InvoiceCheck | None, *roles: Role) -> list[Charge]:
+    charges = check.expected.charges if check and check.expected else ()
+    return [charge for charge in charges if charge.role in roles]
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,12 +65,16 @@ class Reason:
     explanation: str
     answers: tuple[str, ...] = ()  # Topics of a complaint that make it the likeliest.
     reported: bool = True  # False: told to the customer, but not one of the report's `reasons`.
+    wordings: Mapping[str, str] = field(default_factory=dict)
+
+    def sentence(self, details: Details) -> str:
+        return self.wordings.get(details.get(WORDING, ""), self.explanation)
 
 
 def _already_resolved(setting: Setting) -> Details | None:
     for check in (setting.check, *_withdrawn_twins(setting)):
         balance = check.balance
-        if back := max(balance.credited, balance.taken - balance.paid):
+        if back := max(balance.credited, balance.returned):
             return {"invoice": check.invoice.shown_number, "returned_amount": setting.money(back)}
     return None
 
@@ -62,73 +96,159 @@ def _voided_invoice(setting: Setting) -> Details | None:
 
 
 def _cancelled_after_renewal(setting: Setting) -> Details | None:
-    case = setting.check.case
-    if not case or case.replay.holds(case.slot.period):
-        return None
-    period = case.slot.period
-    step = case.replay.history().cancelled.before(case.replay.clock.boundary(period.end))
-    if step is None:
-        return None
-    return {
-        "cancel_date": step.day.isoformat(),
-        "start_date": period.start.isoformat(),
-        "end_date": period.end.isoformat(),
-    }
+    for fee in setting.charges(Role.FEE, Role.FIRST_PERIOD)[:1]:
+        standing: Step | None = None
+        for step in setting.steps(fee, EventType.CANCEL, EventType.REACTIVATE):
+            if step.day < fee.end_date:
+                standing = (standing or step) if step.event.type == EventType.CANCEL else None
+        if standing and not standing.ends_everything:
+            return {
+                "cancel_date": standing.day.isoformat(),
+                "start_date": fee.start_date.isoformat(),
+                "end_date": fee.end_date.isoformat(),
+            }
+    return None
 
 
 def _reactivated(setting: Setting) -> Details | None:
-    case = setting.check.case
-    if not case:
-        return None
-    since = (case.replay.schedule.before(case.slot.period) or case.slot.period).start
-    for step in case.replay.history().steps:
-        if step.event.type == EventType.REACTIVATE and since <= step.day < case.slot.period.start:
-            return {"change_date": step.day.isoformat()}
+    for fee in setting.charges(Role.FEE)[:1]:
+        for step in setting.steps(fee, EventType.REACTIVATE):
+            before = setting.segment_before(fee)
+            if before and before.start_date <= step.day < fee.start_date:
+                return {"change_date": step.day.isoformat()}
     return None
 
 
 def _renewal(setting: Setting) -> Details | None:
+    for fee in setting.charges(Role.FEE):
+        before = setting.segment_before(fee) if fee.plan.length == (12, 0) else None
+        if before and before.plan.length == fee.plan.length:
+            return {"start_date": fee.start_date.isoformat()}
+    return None
+
+
+def _interval_changed(setting: Setting) -> Details | None:
+    for fee in setting.charges(Role.FEE, Role.FIRST_PERIOD):
+        before = setting.segment_before(fee)
+        if before and before.plan.length != fee.plan.length:
+            days = {"start_date": fee.start_date.isoformat(), "end_date": fee.end_date.isoformat()}
+            return {"plan": fee.plan.name, **days}
+    return None
+
+
+def _trial_ended(setting: Setting) -> Details | None:
     case = setting.check.case
-    fee = case.expected.fee if case else None
-    if not case or not fee or fee.plan.interval != Interval.YEAR:
-        return None
-    if fee.start_date == case.replay.subscription.start_date:
-        return None
-    return {"start_date": fee.start_date.isoformat()}
+    for charge in setting.charges(*_REGULAR) if case else ():
+        assert case
+        due = case.dues[charge.segment.subscription_id]
+        subscription, first_day = due.contract.subscription, due.calendar.renewals[0].day
+        if subscription.trial_end and subscription.start_date < first_day == charge.start_date:
+            return {"end_date": subscription.trial_end.isoformat()}
+    return None
+
+
+def _item_added(setting: Setting) -> Details | None:
+    """It is news on the first invoice that has the item, and on the first with its whole fee."""
+    case = setting.check.case
+    for charge in setting.charges(*_REGULAR, Role.REMAINING_TIME) if case else ():
+        assert case
+        first_day = case.dues[charge.segment.subscription_id].calendar.renewals[0].day
+        for step in setting.steps(charge, EventType.ADD_ITEM):
+            if (
+                step.event.item_id == charge.segment.item_id
+                and first_day < step.day <= charge.start_date
+            ):
+                before = setting.segment_before(charge)
+                if before is None or before.start_date < step.day:
+                    return {"plan": charge.plan.name, "change_date": step.day.isoformat()}
+    return None
+
+
+def _one_off(setting: Setting) -> Details | None:
+    for charge in setting.charges(Role.ONE_OFF)[:1]:
+        return {
+            "charge_amount": setting.money(charge.amount),
+            "charge_date": str(charge.start_date),
+        }
+    return None
+
+
+def _usage(setting: Setting) -> Details | None:
+    case = setting.check.case
+    for charge in setting.charges(Role.METERED) if case else ():
+        assert case
+        if charge.metered and (before := setting.segment_before(charge)):
+            old = case.dues[before.subscription_id].price(before)
+            if old.role == Role.METERED and old.seats < charge.seats:
+                units = {
+                    "old_units": quantity_text(old.seats),
+                    "new_units": quantity_text(charge.seats),
+                }
+                return {"plan": charge.plan.name, **units}
+    return None
+
+
+def _minimum(setting: Setting) -> Details | None:
+    for charge in setting.charges(*_REGULAR, Role.SHORTFALL):
+        if charge.amount and charge.minimum and charge.amount <= charge.minimum:
+            return {"plan": charge.plan.name, "minimum_amount": setting.money(charge.minimum)}
+    return None
+
+
+def _balance_applied(setting: Setting) -> Details | None:
+    applied = setting.check.balance.from_balance
+    return {"applied_amount": setting.money(applied)} if applied else None
 
 
 def _coupon_ended(setting: Setting) -> Details | None:
-    now, previous = setting.check.expected, setting.previous
-    if not now or now.coupon or not previous or not previous.expected:
+    now, before = setting.check.case, setting.previous and setting.previous.expected
+    if not now or not before:
         return None
-    discount = previous.expected.discount
-    return {"discount_amount": setting.money(discount)} if discount else None
+    in_force = {run.coupon.id for due in now.dues.values() for run in due.runs_on(now.day)}
+    ended = sum(
+        taken.amount
+        for taken in before.discounts
+        if taken.coupon.id not in in_force and taken.coupon.subscription_id in now.dues
+    )
+    if not ended:
+        return None
+    return {"discount_amount": setting.money(ended)} | ({WORDING: "one_of"} if in_force else {})
+
+
+def _of_item(charge: Charge) -> Details:
+    """Only the item that a subscription opened with is taken to be seats."""
+    is_seats = charge.role == Role.FEE and not charge.segment.item_id
+    return {} if is_seats else {WORDING: "item", "plan": charge.plan.name}
 
 
 def _price_changed(setting: Setting) -> Details | None:
-    if not (fees := setting.fees()):
-        return None
-    old, new = fees
-    if old.plan.id != new.plan.id or old.price.amount == new.price.amount:
-        return None
-    return {
-        "old_price": setting.money(old.price.amount),
-        "new_price": setting.money(new.price.amount),
-    }
+    for old, new in setting.pairs(Role.FEE, Role.METERED):
+        if (
+            old.plan.id == new.plan.id
+            and old.price.amount != new.price.amount
+            and old.plan.model == new.plan.model
+        ):
+            prices = {
+                "old_price": setting.money(old.price.amount),
+                "new_price": setting.money(new.price.amount),
+            }
+            return prices | _of_item(new)
+    return None
 
 
 def _plan_changed(setting: Setting) -> Details | None:
-    fees = setting.fees()
-    if not fees or fees[0].plan.id == fees[1].plan.id:
-        return None
-    return {"old_plan": fees[0].plan.name, "new_plan": fees[1].plan.name}
+    for old, new in setting.pairs(Role.FEE):
+        if old.plan.id != new.plan.id:
+            return {"old_plan": old.plan.name, "new_plan": new.plan.name}
+    return None
 
 
 def _seats_changed(setting: Setting) -> Details | None:
-    fees = setting.fees()
-    if not fees or fees[0].seats == fees[1].seats:
-        return None
-    return {"old_seats": str(fees[0].seats), "new_seats": str(fees[1].seats)}
+    for old, new in setting.pairs(Role.FEE):
+        if old.seats != new.seats:
+            seats = {"old_seats": quantity_text(old.seats), "new_seats": quantity_text(new.seats)}
+            return seats | _of_item(new)
+    return None
 
 
 def _proration(setting: Setting) -> Details | None:
@@ -167,7 +287,8 @@ def _separate_subscriptions(setting: Setting) -> Details | None:
     parallel = [
         other.invoice
         for other in setting.others
-        if not other.left_out
+        if other.is_sent
+        and not other.left_out
         and other.invoice.subscription_id not in (None, invoice.subscription_id)
         and other.invoice.currency == invoice.currency
         and other.invoice.period_start < invoice.period_end
@@ -212,6 +333,39 @@ _IN_ORDER = (
         answers=("renewal",),
     ),
     Reason(
+        "interval_changed",
+        _interval_changed,
+        translatable(
+            "You moved to {plan}, which has another billing interval, so a new period began on "
+            "{start_date}. It runs until {end_date}."
+        ),
+        answers=("plan", "renewal", "increase"),
+    ),
+    Reason(
+        "trial_ended",
+        _trial_ended,
+        translatable("Your free trial ended on {end_date}, and this is the first bill after it."),
+        answers=("increase",),
+    ),
+    Reason(
+        "one_off",
+        _one_off,
+        translatable("It includes a one-off charge of {charge_amount}, dated {charge_date}."),
+        answers=("increase",),
+    ),
+    Reason(
+        "item_added",
+        _item_added,
+        translatable("{plan} was added to your subscription on {change_date}."),
+        answers=("increase", "plan"),
+    ),
+    Reason(
+        "minimum",
+        _minimum,
+        translatable("{plan} has a minimum of {minimum_amount}, which applied in this period."),
+        answers=("price",),
+    ),
+    Reason(
         "proration",
         _proration,
         translatable(
@@ -227,12 +381,27 @@ _IN_ORDER = (
             "Your discount has ended. It took {discount_amount} off the invoice before this one."
         ),
         answers=("discount", "increase"),
+        wordings={
+            "one_of": translatable(
+                "One of your discounts has ended. It took {discount_amount} off the invoice "
+                "before this one."
+            )
+        },
+    ),
+    Reason(
+        "usage",
+        _usage,
+        translatable("Your {plan} usage rose from {old_units} to {new_units}."),
+        answers=("increase",),
     ),
     Reason(
         "price_changed",
         _price_changed,
         translatable("The price of a seat changed from {old_price} to {new_price}."),
         answers=("price", "increase"),
+        wordings={
+            "item": translatable("The price of {plan} changed from {old_price} to {new_price}.")
+        },
     ),
     Reason(
         "plan_changed",
@@ -247,6 +416,9 @@ _IN_ORDER = (
         translatable("The number of seats changed from {old_seats} to {new_seats}."),
         answers=("seats",),
         reported=False,
+        wordings={
+            "item": translatable("The quantity of {plan} changed from {old_seats} to {new_seats}.")
+        },
     ),
     Reason(
         "tax_rate_changed",
@@ -279,6 +451,12 @@ _IN_ORDER = (
         answers=("duplicate",),
     ),
     Reason(
+        "balance_applied",
+        _balance_applied,
+        translatable("{applied_amount} of it was settled from your account balance."),
+        answers=("refund",),
+    ),
+    Reason(
         "tax",
         _tax,
         translatable("The total includes {tax_amount} of tax at {tax_percent}."),
@@ -291,16 +469,17 @@ REASONS = {reason.name: reason for reason in _IN_ORDER}
 
 def setting_of(check: InvoiceCheck, account: Iterable[InvoiceCheck]) -> Setting:
     others = [other for other in account if other is not check]
+    case, items = check.case, {charge.segment[:2] for charge in _charges(check, *Role)}
     earlier = [
-        other
-        for other in others
-        if other.case
-        and not other.case.slot.window
-        and not other.duplicate_of
-        and other.invoice.subscription_id == check.invoice.subscription_id
-        and other.invoice.period_start < check.invoice.period_start
+        (other.case.day, index)
+        for index, other in enumerate(others)
+        if case
+        and other.case
+        and other.is_sent
+        and other.case.day < case.day
+        and any(charge.segment[:2] in items for charge in _charges(other, *_REGULAR))
     ]
-    previous = max(earlier, key=lambda other: other.invoice.period_start, default=None)
+    previous = others[max(earlier)[1]] if earlier else None
     return Setting(check, previous, others)
 
 

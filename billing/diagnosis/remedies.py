@@ -5,9 +5,10 @@ from dataclasses import dataclass
 from enum import StrEnum
 from typing import NamedTuple
 
-from billing.diagnosis.causes import DUPLICATE_CHARGE, Fault
+from billing.diagnosis.causes import Fault
 from billing.diagnosis.check import InvoiceCheck
-from billing.engine.records import InvoiceStatus, LineKind
+from billing.engine.records import InvoiceStatus
+from billing.money import money_text
 from billing.sentences import translatable
 
 
@@ -31,7 +32,10 @@ class Remedy:
 
 
 def _not_made_good(check: InvoiceCheck) -> int:
-    return check.proven_difference - check.balance.made_good
+    return check.proven_difference - check.netted - check.balance.made_good
+
+
+_UNPAID = (InvoiceStatus.OPEN, InvoiceStatus.UNCOLLECTIBLE)
 
 
 CREDIT = Remedy(
@@ -52,7 +56,7 @@ REDUCE_DUE = Remedy(
     "reduce_due",
     "Off the balance due",
     Purpose.OVERCHARGE,
-    applies=lambda check: check.invoice.status == InvoiceStatus.OPEN,
+    applies=lambda check: check.invoice.status in _UNPAID,
     due=_not_made_good,
     cap=lambda check: check.balance.left,
     reverses_revenue=True,
@@ -65,8 +69,8 @@ PAYMENT_REFUND = Remedy(
     "payment_refund",
     "Refund of a second payment",
     Purpose.SECOND_PAYMENT,
-    applies=lambda check: check.invoice.status != InvoiceStatus.VOID,
-    due=lambda check: sum(f.share for f in check.faults if f.cause is DUPLICATE_CHARGE),
+    applies=lambda check: check.is_live or (check.is_sent and check.balance.taken > 0),
+    due=lambda check: sum(f.share for f in check.faults if f.cause.is_about_payment),
     cap=lambda check: check.balance.overpaid,
     reverses_revenue=False,
     issued=translatable(
@@ -89,7 +93,7 @@ def owed(check: InvoiceCheck) -> list[Owed]:
     amounts = (
         Owed(remedy, min(remedy.due(check), remedy.cap(check)))
         for remedy in REMEDIES.values()
-        if remedy.applies(check)
+        if remedy.applies(check) and remedy.purpose not in check.holds
     )
     return [each for each in amounts if each.amount > 0]
 
@@ -104,33 +108,37 @@ def faults_behind(check: InvoiceCheck, purpose: str) -> list[Fault]:
     if purpose == Purpose.GOODWILL:
         return []
     second_payment = purpose == Purpose.SECOND_PAYMENT
-    return [f for f in check.faults if (f.cause is DUPLICATE_CHARGE) == second_payment]
+    return [f for f in check.faults if f.cause.is_about_payment == second_payment]
 
 
 def beyond_invoice(check: InvoiceCheck) -> int:
     """The part of an overcharge that no credit note on this invoice can return."""
+    if not check.is_sent or Purpose.OVERCHARGE in check.holds:
+        return 0
     return max(_not_made_good(check) - check.balance.left, 0)
 
 
 def warnings(check: InvoiceCheck, account: Iterable[InvoiceCheck]) -> Iterator[str]:
     invoice, balance = check.invoice, check.balance
+    yield from check.holds.values()
     if balance.open_chargeback:
         yield "A chargeback is open on this invoice. Nothing can be approved until it is decided."
     if beyond_invoice(check):
         yield "The overcharge exceeds what is left of the invoice; the rest is not in any draft."
-    if check.left_out and balance.paid > balance.credited and not check.case:
+    if not check.is_live and balance.paid > balance.credited and not check.faults:
         yield "The invoice is withdrawn, but a payment on it has not gone back."
     if balance.overpaid and balance.credited:
         yield "A credit note on this invoice may already stand for the second payment."
+    yield from check.remarks
+    if not check.faults:
+        return
+    for other in account:
+        if other is not check and other.undercharge:
+            amount = money_text(other.undercharge, other.invoice.currency)
+            yield f"{other.invoice.id} was billed {amount} too little. That is not set off here."
     if _not_made_good(check) <= 0:
         return
+    if invoice.status == InvoiceStatus.UNCOLLECTIBLE:
+        yield "The invoice is written off, so a credit lowers the loss and pays nothing out."
     if REDUCE_DUE.applies(check) and _not_made_good(check) > balance.left - balance.paid:
         yield "The credit is larger than the balance due, so part of it must be paid back."
-    for later in account:
-        lines = later.invoice.lines
-        if (
-            later.invoice.issued_at > invoice.issued_at
-            and later.invoice.status != InvoiceStatus.VOID
-            and any(line.kind == LineKind.ADJUSTMENT and line.amount < 0 for line in lines)
-        ):
-            yield f"A negative adjustment on {later.invoice.id} may already have made this good."

@@ -1,7 +1,7 @@
-"""Billing periods: in advance, from the anchor day, with an exclusive end."""
+"""Billing periods: counted from an anchor, with an exclusive end."""
 
 from calendar import monthrange
-from datetime import date
+from datetime import date, timedelta
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -49,13 +49,20 @@ class Schedule(NamedTuple):
     anchor_day: int
     months: int
     anchor_month: int | None = None  # Of a yearly plan, where it is not the start's.
+    days: int = 0  # The length, where `months` is 0.
+    anchor_date: date | None = None  # Periods are counted from it, where that is not the start.
 
     def containing(self, day: date) -> Period | None:
         """None before the subscription starts."""
         if day < self.start_date:
             return None
-        phase = ((self.anchor_month or self.start_date.month) - 1) % self.months
-        whole = _whole_period(day, self.anchor_day, self.months, phase)
+        anchor = self.anchor_date or self.start_date
+        if self.months:
+            month = self.anchor_month - 1 if self.anchor_month else month_number(anchor)
+            whole = _whole_period(day, self.anchor_day, self.months, month % self.months)
+        else:
+            start = day - timedelta((day - anchor).days % self.days)
+            whole = Period(start, start + timedelta(self.days), start)
         return whole if whole.start >= self.start_date else whole._replace(start=self.start_date)
 
     def before(self, period: Period) -> Period | None:

@@ -1,11 +1,28 @@
 """Discount and tax arithmetic."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from datetime import date
 from fractions import Fraction
 from typing import NamedTuple
 
 from billing.engine.records import TaxRate
-from billing.money import multiply
+from billing.money import Exact, round_ratio
+
+
+class Rounding(NamedTuple):
+    step: int = 1  # In minor units.
+    halves_down: bool = False
+
+    def times(self, amount: Exact, factor: Exact) -> int:
+        numerator = amount.numerator * factor.numerator
+        denominator = amount.denominator * factor.denominator * self.step
+        if self.halves_down:
+            steps = (2 * abs(numerator) + denominator - 1) // (2 * denominator)
+            return (steps if numerator >= 0 else -steps) * self.step
+        return round_ratio(numerator, denominator) * self.step
+
+
+HALF_UP = Rounding()
 
 
 class Discount(NamedTuple):
@@ -14,17 +31,22 @@ class Discount(NamedTuple):
     id: str
     rate: Fraction | None = None
     amount: int = 0
+    subscription_id: str = ""
+    plan_ids: frozenset[str] = frozenset()
+    since_date: date | None = None
+    fees_only: bool = False
+    shares_base: bool = False  # It is taken of the same amount as the coupon before it.
 
 
-def discount_on(base: int, coupon: Discount | None) -> int:
+def discount_on(base: Exact, coupon: Discount | None, rounding: Rounding = HALF_UP) -> int:
     if coupon is None or base <= 0:
         return 0
     if coupon.rate is not None:
-        return multiply(base, coupon.rate)
-    return min(coupon.amount, base)
+        return rounding.times(base, coupon.rate)
+    return min(coupon.amount, int(base))
 
 
-def spread(discount: int, amounts: Sequence[int]) -> list[int]:
+def spread(discount: int, amounts: Sequence[Exact]) -> list[int]:
     """Split pro rata over the positive amounts, rounded down; the last one takes the rest."""
     weights = [max(amount, 0) for amount in amounts]
     if not discount:
@@ -35,24 +57,35 @@ def spread(discount: int, amounts: Sequence[int]) -> list[int]:
     return parts
 
 
+def spread_exactly(discount: int, amounts: Sequence[Exact]) -> list[Fraction]:
+    weights = [max(amount, 0) for amount in amounts]
+    return [Fraction(discount * weight, sum(weights) or 1) for weight in weights]
+
+
+Spread = Callable[[int, Sequence[Exact]], Sequence[Exact]]
+
+
 class Levy(NamedTuple):
     amounts: list[int]  # One for each rate.
     included: int  # The part of them that was inside the base already.
 
 
-def levy(base: int, rates: Sequence[TaxRate]) -> Levy:
+def levy(base: Exact, rates: Sequence[TaxRate], rounding: Rounding = HALF_UP) -> Levy:
     """Inclusive rates come out of the base first; exclusive ones apply to what is left."""
     inside = [rate for rate in rates if rate.inclusive]
     if not inside:
-        return Levy([multiply(base, rate.rate) for rate in rates], 0)
+        return Levy([rounding.times(base, rate.rate) for rate in rates], 0)
     gross_factor = 1 + sum(rate.rate for rate in inside)
-    extracted = {rate: multiply(base, rate.rate / gross_factor) for rate in inside}
-    net = base - sum(extracted.values())
-    return Levy([extracted.get(rate, multiply(net, rate.rate)) for rate in rates], base - net)
+    extracted = {rate: rounding.times(base, rate.rate / gross_factor) for rate in inside}
+    included = sum(extracted.values())
+    amounts = [extracted.get(rate, rounding.times(base - included, rate.rate)) for rate in rates]
+    return Levy(amounts, included)
 
 
-def levy_by_line(bases: Sequence[int], rates: Sequence[TaxRate]) -> Levy:
-    levies = [levy(base, rates) for base in bases]
+def levy_by_line(
+    bases: Sequence[Exact], rates: Sequence[TaxRate], rounding: Rounding = HALF_UP
+) -> Levy:
+    levies = [levy(base, rates, rounding) for base in bases]
     return Levy(
         [sum(each.amounts[index] for each in levies) for index in range(len(rates))],
         sum(each.included for each in levies),

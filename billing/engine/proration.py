@@ -2,6 +2,7 @@
 
 from datetime import UTC, date, datetime, time
 from typing import NamedTuple, Protocol
+from zoneinfo import ZoneInfo
 
 from billing.engine.periods import Period, month_number
 from billing.engine.records import Customer
@@ -28,12 +29,19 @@ def thirty_day_months(first: date, period: Period) -> Share:
     return Share(length if first == period.full_start else min(used, length), length, "day")
 
 
+def actual_over_thirty(first: date, period: Period) -> Share:
+    months = month_number(period.end) - month_number(period.full_start)
+    return Share((period.end - first).days, 30 * months, "day")
+
+
 class Clock(Protocol):
     """Puts events and period boundaries on one integer line, in the policy's unit."""
 
     def day_of(self, moment: datetime) -> date: ...
 
     def position_of(self, moment: datetime) -> int: ...
+
+    def moment_of(self, position: int) -> datetime: ...
 
     def boundary(self, day: date) -> int: ...
 
@@ -43,6 +51,7 @@ class Clock(Protocol):
 class DayClock(NamedTuple):
     customer: Customer | None  # None dates everything in UTC.
     fixed_months: bool
+    over_thirty: bool = False
 
     def day_of(self, moment: datetime) -> date:
         return self.customer.local_date(moment) if self.customer else moment.date()
@@ -50,11 +59,17 @@ class DayClock(NamedTuple):
     def position_of(self, moment: datetime) -> int:
         return self.day_of(moment).toordinal()
 
+    def moment_of(self, position: int) -> datetime:
+        day = date.fromordinal(position)
+        zone = ZoneInfo(self.customer.profile_on(day).timezone) if self.customer else UTC
+        return datetime.combine(day, time(), zone)
+
     def boundary(self, day: date) -> int:
         return day.toordinal()
 
     def rest_of(self, period: Period, position: int) -> Share:
         count = thirty_day_months if self.fixed_months else actual_days
+        count = actual_over_thirty if self.over_thirty else count
         return count(date.fromordinal(position), period)
 
 
@@ -68,6 +83,9 @@ class SecondClock(NamedTuple):
 
     def position_of(self, moment: datetime) -> int:
         return int(moment.timestamp())
+
+    def moment_of(self, position: int) -> datetime:
+        return datetime.fromtimestamp(position, UTC)
 
     def boundary(self, day: date) -> int:
         return self.position_of(datetime.combine(day, self.turnover, UTC))

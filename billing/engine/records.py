@@ -1,7 +1,7 @@
 """The ledger as plain values. Ids are the billing system's own; amounts are minor units."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import date, datetime
 from decimal import Decimal
 from enum import StrEnum
@@ -10,11 +10,29 @@ from typing import NamedTuple
 from zoneinfo import ZoneInfo
 
 from billing.engine.policy import Policy
+from billing.money import Exact
 
 
 class Interval(StrEnum):
     MONTH = "month"
     YEAR = "year"
+    DAY = "day"
+    WEEK = "week"
+
+
+class PriceModel(StrEnum):
+    PER_UNIT = "per_unit"
+    GRADUATED = "graduated"
+    VOLUME = "volume"
+    PACKAGE = "package"
+    COMMITMENT = "commitment"  # Whatever other items fall short of its minimum.
+
+
+class Aggregation(StrEnum):
+    SUM = "sum"
+    MAX = "max"
+    LAST = "last"
+    RUNNING_SUM = "running_sum"  # Every row so far, for units that stay once added.
 
 
 class CouponKind(StrEnum):
@@ -34,17 +52,25 @@ class EventType(StrEnum):
     REACTIVATE = "reactivate"
     PAUSE = "pause"
     RESUME = "resume"
+    ADD_ITEM = "add_item"
+    REMOVE_ITEM = "remove_item"
+    ADD_COUPON = "add_coupon"
+    ONE_OFF = "one_off"
+    CANCEL_NOW = "cancel_now"
 
 
 class InvoiceStatus(StrEnum):
     PAID = "paid"
     OPEN = "open"
     VOID = "void"
+    DRAFT = "draft"
+    UNCOLLECTIBLE = "uncollectible"
 
 
 class LineKind(StrEnum):
     RECURRING = "recurring"
     PRORATION = "proration"
+    ONE_OFF = "one_off"
     ADJUSTMENT = "adjustment"
     USAGE = "usage"
     DISCOUNT = "discount"
@@ -59,19 +85,39 @@ class PaymentStatus(StrEnum):
     CHARGED_BACK = "charged_back"
 
 
+class Settlement(StrEnum):
+    REFUND = "refund"
+    BALANCE = "balance"
+    REDUCE_DUE = "reduce_due"
+
+
+class CreditPurpose(StrEnum):
+    CORRECTION = "correction"
+    GOODWILL = "goodwill"
+
+
 PLAN_CHANGES = frozenset({EventType.UPGRADE, EventType.DOWNGRADE})
 PRORATED_CHANGES = PLAN_CHANGES | {EventType.QUANTITY_CHANGE}
+COUPON_EVENTS = frozenset({EventType.APPLY_COUPON, EventType.ADD_COUPON, EventType.REMOVE_COUPON})
+TIERED_MODELS = frozenset({PriceModel.GRADUATED, PriceModel.VOLUME})
 CARRIED_KINDS = frozenset({LineKind.ADJUSTMENT, LineKind.USAGE})
 DERIVED_KINDS = frozenset({LineKind.RECURRING, LineKind.PRORATION})
-
+_LENGTHS = {"day": (0, 1), "week": (0, 7), "month": (1, 0), "year": (12, 0)}
 
 # As a customer's tax region: each invoice names its own. As an invoice's: a provider worked it out.
 AS_INVOICED = "as-invoiced"
 
 
 class Price(NamedTuple):
-    amount: int
+    amount: Exact
     since_date: date | None
+
+
+class Tier(NamedTuple):
+    up_to: Exact | None  # Inclusive; None for the last.
+    unit_price: Exact
+    flat_price: int = 0
+    package_size: Exact | None = None
 
 
 class Plan(NamedTuple):
@@ -79,8 +125,26 @@ class Plan(NamedTuple):
     name: str
     interval: str
     currency: str
-    unit_price: int
-    later_prices: Sequence[tuple[date, int]] = ()  # Oldest first.
+    unit_price: Exact
+    later_prices: Sequence[tuple[date, Exact]] = ()  # Oldest first.
+    interval_count: int = 1
+    model: str = PriceModel.PER_UNIT
+    package_size: Exact | None = None
+    meter: str = ""
+    aggregation: str = Aggregation.SUM
+    included: Exact = 0
+    minimum: int = 0
+    covers: frozenset[str] = frozenset()  # The plans that count towards a commitment; empty: all.
+    tiers: Sequence[tuple[date, Sequence[Tier]]] = ()  # Whole sets, oldest first.
+
+    @property
+    def length(self) -> tuple[int, int]:
+        """Of one period, as (months, days)."""
+        months, days = _LENGTHS[self.interval]
+        return months * self.interval_count, days * self.interval_count
+
+    def tiers_on(self, day: date) -> Sequence[Tier]:
+        return next((tiers for since, tiers in reversed(self.tiers) if since <= day), ())
 
     def price_on(self, day: date) -> Price:
         for valid_from, amount in reversed(self.later_prices):
@@ -95,6 +159,7 @@ class Coupon(NamedTuple):
     value: Decimal  # A percentage, or major units.
     currency: str = ""  # Empty: the customer's.
     duration_months: int | None = None
+    plan_ids: frozenset[str] = frozenset()  # Empty: it covers every line.
 
 
 class TaxRate(NamedTuple):
@@ -113,6 +178,8 @@ class Catalogue:
     tax_rates: Mapping[str, Sequence[TaxRate]]  # By region, oldest first.
     policies: Mapping[str, Policy]
     check_from_date: date | None = None
+    rounding_steps: Mapping[str, int] = field(default_factory=dict)  # Minor units, by currency.
+    today: date = date.max  # Nothing is owed yet for a later day.
 
     def rates_on(self, region: str, day: date) -> tuple[TaxRate, ...]:
         """A later row of one code supersedes the earlier one, even if that was left open."""
@@ -146,12 +213,19 @@ class Event(NamedTuple):
     type: str
     effective_at: datetime  # In UTC.
     plan_id: str | None = None
-    quantity: int | None = None
-    unit_price: int | None = None
+    quantity: Exact | None = None
+    unit_price: Exact | None = None
     coupon_id: str | None = None
     origin: str = "ledger"
     billing: str = ""  # How this one change is billed, where that overrides the policy.
     anchor_at: datetime | None = None  # The billing cycle starts afresh, on this anchor.
+    item_id: str = ""  # Empty: the item that `create` opened.
+
+
+class Usage(NamedTuple):
+    occurred_at: datetime
+    quantity: Exact
+    event_key: str = ""
 
 
 class Subscription(NamedTuple):
@@ -163,6 +237,7 @@ class Subscription(NamedTuple):
     trial_end: date | None = None
     policy: str = "default"
     complete_through: date | None = None
+    usage: Mapping[str, Sequence[Usage]] = {}  # By meter.
 
     @property
     def history_source(self) -> str:
@@ -175,10 +250,13 @@ class Subscription(NamedTuple):
 class BilledLine(NamedTuple):
     kind: str
     amount: int
-    quantity: int | None = None
-    unit_amount: int | None = None
+    quantity: Exact | None = None
+    unit_amount: Exact | None = None
     period_start: date | None = None
     tax_code: str = ""
+    period_end: date | None = None
+    subscription_id: str | None = None
+    plan_id: str = ""
 
 
 class Payment(NamedTuple):
@@ -186,6 +264,16 @@ class Payment(NamedTuple):
     amount: int
     refunded_amount: int = 0
     attempted_at: datetime | None = None
+    gateway_ref: str = ""
+
+
+class Credit(NamedTuple):
+    """An issued credit note. Either column may be empty in a ledger."""
+
+    amount: int
+    settlement: str = ""
+    purpose: str = ""
+    is_ours: bool = False
 
 
 class OwnRefund(NamedTuple):
@@ -220,6 +308,17 @@ class Invoice(NamedTuple):
     tax_region: str = ""  # The invoice's own snapshot, with `tax_exempt`.
     tax_exempt: bool = False
     caveat: str = ""  # A convention that the engine does not model, so no cause may be claimed.
+    balance_applied: int = 0
+    credit_notes: Sequence[Credit] = ()  # `credits` in full, where more than amounts is known.
+
+    @property
+    def issued_notes(self) -> Sequence[Credit]:
+        return self.credit_notes or [Credit(amount) for amount in self.credits]
+
+    @property
+    def subscription_ids(self) -> set[str]:
+        named = {self.subscription_id, *(line.subscription_id for line in self.lines)}
+        return {id_ for id_ in named if id_}
 
     @property
     def shown_number(self) -> str:
@@ -236,3 +335,4 @@ class Account(NamedTuple):
     customer: Customer
     subscriptions: Mapping[str, Subscription]
     invoices: Sequence[Invoice]
+    unapplied_payments: Sequence[Payment] = ()

@@ -3,10 +3,9 @@
 from collections.abc import Iterator, Sequence
 from datetime import timedelta
 
-from billing.engine.records import PRORATED_CHANGES, Event, EventType, Subscription
+from billing.engine.records import COUPON_EVENTS, PRORATED_CHANGES, Event, EventType, Subscription
 
 _OWN_ORIGINS = ("ledger", "finance")
-_COUPON_EVENTS = (EventType.APPLY_COUPON, EventType.REMOVE_COUPON)
 
 
 def timeline_of(subscription: Subscription) -> list[Event]:
@@ -32,7 +31,7 @@ def _laid_over(own: Sequence[Event], events: Sequence[Event]) -> Iterator[Event]
     is_whole = any(event.type == EventType.CREATE for event in own)
     has_coupons = any(event.coupon_id for event in own)
     for event in theirs:
-        if not is_whole or (event.type in _COUPON_EVENTS and not has_coupons):
+        if not is_whole or (event.type in COUPON_EVENTS and not has_coupons):
             yield event
         elif event.anchor_at and event.type != EventType.CREATE:
             yield event._replace(plan_id=None, quantity=None)

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from datetime import date, datetime, time
 from decimal import Decimal
+from fractions import Fraction
 from functools import cache
 from typing import Any, NamedTuple
 from zoneinfo import available_timezones
@@ -14,9 +15,11 @@ from billing.importers.schema import Column, Kind
 from billing.importers.sources import Cell, Percentage
 from billing.importers.tables import folded
 from billing.models.base import BILLION, TEN_THOUSAND
+from billing.money import quantity_text
 from billing.text import UNSTORABLE, shortened
 
 MAX_MAJOR_UNITS = 10**11
+MAX_DECIMALS = 12
 
 _BLANKS = frozenset({"null", "none", "nan", "n/a", "na", "-", "–", "\\n"})
 _FLAGS = dict.fromkeys(("true", "yes", "y", "t", "1", "x", "ja", "wahr", "oui", "vrai", "是"), True)
@@ -30,6 +33,8 @@ _SYNONYMS = {
     "succeeded": ("success", "successful", "paid"),
     "failed": ("declined", "cancelled", "canceled"),
     "charged_back": ("chargeback",),
+    "day": ("daily",),
+    "week": ("weekly",),
     "month": ("monthly",),
     "year": ("yearly", "annual", "annually"),
     "percent": ("percentage",),
@@ -143,6 +148,26 @@ def _money(cell: Cell, column: Column, format_: Format) -> int | None:
     return _scaled(cell, _plain_number(cell, format_), TEN_THOUSAND, column, MAX_MAJOR_UNITS)
 
 
+def _exactly(
+    cell: Cell, column: Column, format_: Format, scale: int, most: int
+) -> int | str | None:
+    """An integer where it is whole at that scale, and else decimal text."""
+    fine = _scaled(cell, _plain_number(cell, format_), 10**MAX_DECIMALS, column, most)
+    return None if fine is None else as_staged(Fraction(fine * scale, 10**MAX_DECIMALS))
+
+
+def as_staged(number: Fraction) -> int | str:
+    return number.numerator if number.denominator == 1 else quantity_text(number)
+
+
+def _quantity(cell: Cell, column: Column, format_: Format) -> int | str | None:
+    return _exactly(cell, column, format_, 1, column.most)
+
+
+def _price(cell: Cell, column: Column, format_: Format) -> int | str | None:
+    return _exactly(cell, column, format_, TEN_THOUSAND, MAX_MAJOR_UNITS)
+
+
 def _coupon_value(cell: Cell, column: Column, format_: Format) -> int | None:
     return _scaled(cell, _number(cell, format_)[0], TEN_THOUSAND, column, MAX_MAJOR_UNITS)
 
@@ -173,7 +198,11 @@ def _date(cell: Cell, column: Column, format_: Format) -> str:
 
 
 def _time(cell: Cell, column: Column, format_: Format) -> str:
+    """A date alone stays one until the customer's zone is known. A workbook's is at midnight."""
     moment = _moment(cell, column, format_)
+    is_midnight = moment.tzinfo is None and moment.time() == time()
+    if is_midnight and not (isinstance(cell, str) and ":" in cell):
+        return moment.date().isoformat()
     if moment.tzinfo is None and not format_.timezone:
         raise NoZoneError(
             f"{shortened(_as_text(cell))} has no time zone; add an offset such as +00:00, or give "
@@ -194,7 +223,9 @@ _PARSERS: dict[Kind, Callable[[Cell, Column, Format], Any]] = {
     Kind.CURRENCY: _currency,
     Kind.ZONE: _zone,
     Kind.WHOLE: _whole,
+    Kind.QUANTITY: _quantity,
     Kind.MONEY: _money,
+    Kind.PRICE: _price,
     Kind.COUPON_VALUE: _coupon_value,
     Kind.RATE: _rate,
     Kind.DATE: _date,

@@ -9,6 +9,7 @@ from billing.importers.problems import Problems
 from billing.importers.schema import IMPORTED
 from billing.importers.staging import Row, Staging, State, stored_rows
 from billing.importers.tables import RawTable
+from billing.importers.tiers import TIERS, compare_tiers
 
 LINES = IMPORTED["invoice_lines"]
 
@@ -21,6 +22,8 @@ def compare(staging: Staging, problems: Problems, *, correct: bool) -> None:
             continue
         if raw.table is LINES:
             _compare_lines(staging)
+        elif raw.table is TIERS:
+            compare_tiers(staging)
         else:
             _compare_rows(staging, raw, problems, correct)
 

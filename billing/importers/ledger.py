@@ -17,6 +17,7 @@ from billing.importers.parsing import TableParser
 from billing.importers.problems import Problems
 from billing.importers.schema import IMPORTED
 from billing.importers.staging import Staging, State, open_staging
+from billing.importers.tiers import tier_notices
 from billing.importers.turns import taking_turns
 from billing.importers.validation import validate
 from billing.importers.writing import Writer
@@ -93,9 +94,10 @@ def import_tables(
     """Imports take turns, so that what one has validated against is still there when it writes."""
     writing, problems = writing or WritingOptions(), Problems()
     with open_staging() as staging:
-        for raw in found:
+        marks: set[str] = set()
+        for raw in sorted(found, key=lambda each: each.table.name == "usage"):
             on_step(f"Reading {raw.label}")
-            staging.add(raw, TableParser(raw, reading, problems).rows())
+            staging.add(raw, TableParser(raw, reading, problems, marks).rows())
         staging.index()
         with taking_turns("import"):
             on_step("Checking")
@@ -136,6 +138,7 @@ def _report(staging: Staging, writing: WritingOptions, now: datetime) -> ImportR
             changed = f"SELECT {table.key[0]}, old FROM {name} WHERE old NOTNULL"
             for id_, old in staging.db.execute(changed):
                 notices += _change_notices(name, id_, json.loads(old), writing, now)
+    notices += tier_notices(staging, correct=writing.correct, today=now.date())
     if len(notices) > MAX_NOTICES:
         notices[MAX_NOTICES:] = [f"… and {len(notices) - MAX_NOTICES} more such changes."]
     return ImportReport(dry_run=writing.dry_run, tables=counts, notices=notices)

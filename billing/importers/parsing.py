@@ -31,7 +31,7 @@ class Question(NamedTuple):
 _QUESTIONS = (
     Question(
         "decimal_mark",
-        (Kind.WHOLE, Kind.MONEY, Kind.COUPON_VALUE, Kind.RATE),
+        (Kind.WHOLE, Kind.QUANTITY, Kind.MONEY, Kind.PRICE, Kind.COUPON_VALUE, Kind.RATE),
         numbers.decimal_mark,
         DECIMAL_MARK_HINT,
     ),
@@ -55,8 +55,16 @@ class Example(NamedTuple):
 
 
 class TableParser:
-    def __init__(self, raw: RawTable, options: ReadingOptions, problems: Problems) -> None:
+    def __init__(
+        self,
+        raw: RawTable,
+        options: ReadingOptions,
+        problems: Problems,
+        marks: set[str] | None = None,
+    ) -> None:
+        """`marks` gathers the decimal marks that the import's files have shown so far."""
         self.raw, self.options, self.problems = raw, options, problems
+        self.marks = set() if marks is None else marks
         self.formats = {name: cells.Format(timezone=options.timezone) for name in raw.table.names}
         self.unreadable: set[str] = set()
         # Money columns where only the currency can tell whether 4.500 is four and a half.
@@ -129,6 +137,11 @@ class TableParser:
                         seen[column.name][answer] = Example(row, str(cell))
         for question, column in asked:
             in_file = {a for q, c in asked if q is question for a in seen[c.name]} - {AMBIGUOUS}
+            if question.option == "decimal_mark":
+                self.marks |= in_file
+                # 12.345 gigabytes is likely, and a file of usage has nothing else to go by.
+                if column.kind is Kind.QUANTITY and self.raw.table.name == "usage":
+                    in_file = in_file or self.marks
             self._decide(question, column, seen[column.name], in_file)
 
     def _decide(
@@ -148,7 +161,7 @@ class TableParser:
             mixed = f"{shortened(second.text)} is written differently from {shortened(first.text)}"
             self._give_up(column, second.row, f"{mixed} in row {first.row}; use one format")
         elif example := seen.get(AMBIGUOUS):
-            is_money = column.kind in (Kind.MONEY, Kind.COUPON_VALUE)
+            is_money = column.kind in (Kind.MONEY, Kind.PRICE, Kind.COUPON_VALUE)
             if is_money and self.raw.canonical and "." in example.text:
                 self.assumed.add(column.name)
             else:

@@ -1,6 +1,7 @@
 """The ledger's tables, parents first, and where each column is stored."""
 
 from dataclasses import dataclass
+from datetime import date
 from enum import Enum, auto
 from functools import cached_property
 from typing import Any
@@ -10,6 +11,8 @@ from billing.engine import records
 from billing.engine.policy import ChangeBilling
 from billing.models.base import ID_LENGTH
 
+ALWAYS = date.min.isoformat()
+
 
 class Kind(Enum):
     TEXT = auto()
@@ -18,7 +21,9 @@ class Kind(Enum):
     CURRENCY = auto()
     ZONE = auto()
     WHOLE = auto()
+    QUANTITY = auto()
     MONEY = auto()
+    PRICE = auto()  # It may be finer than the currency's minor unit.
     COUPON_VALUE = auto()
     RATE = auto()
     DATE = auto()
@@ -89,6 +94,10 @@ def _signed(name: str, **options: Any) -> Column:
     return Column(name, Kind.MONEY, least=None, **options)
 
 
+def _quantity(name: str, required: bool = False, **options: Any) -> Column:
+    return Column(name, Kind.QUANTITY, required, most=10**15, **options)
+
+
 def _of(table: str, column: str, via: str) -> str:
     return f"(SELECT {column} FROM {table} WHERE id = {via} LIMIT 1)"
 
@@ -97,7 +106,9 @@ _ID = Column("id")
 _CUSTOMER = Column("customer_id", refers_to="customers", frozen=True)
 _INVOICE = Column("invoice_id", refers_to="invoices")
 _COUPON = Column("coupon_id", required=False, refers_to="coupons")
+_PLAN_IDS = _text("plan_ids", 100_000)
 _SUBSCRIBER = _of("subscriptions", "customer_id", "t.subscription_id")
+_PAYERS_CURRENCY = _of("customers", "currency", "t.customer_id")
 _ON_INVOICE: dict[str, Any] = {
     "currency": _of("invoices", "currency", "t.invoice_id"),
     "customer": _of("invoices", "customer_id", "t.invoice_id"),
@@ -142,9 +153,31 @@ _IN_ORDER = (
             _ID,
             Column("name", length=500),
             _choice("interval", records.Interval, frozen=True),
-            Column("unit_price", Kind.MONEY, dated=True),
+            Column("unit_price", Kind.PRICE, required=False, dated=True),
             Column("currency", Kind.CURRENCY, frozen=True),
+            Column("interval_count", Kind.WHOLE, False, least=1, most=1000, empty=1, frozen=True),
+            _choice("model", records.PriceModel, required=False, empty="per_unit", frozen=True),
+            _quantity("package_size", frozen=True),
+            Column("meter", required=False, empty="", frozen=True),
+            _choice("aggregation", records.Aggregation, required=False, empty="sum", frozen=True),
+            _quantity("included", empty=0, frozen=True),
+            Column("minimum", Kind.MONEY, required=False, empty=0, frozen=True),
+            _PLAN_IDS,
         ),
+    ),
+    Table(
+        "plan_tiers",
+        models.PlanTier,
+        (
+            Column("plan_id", refers_to="plans"),
+            _quantity("up_to"),
+            Column("unit_price", Kind.PRICE),
+            Column("flat_price", Kind.MONEY, required=False, empty=0),
+            Column("valid_from", Kind.DATE, required=False, empty=ALWAYS),
+            _quantity("package_size"),
+        ),
+        key=("plan_id", "valid_from", "up_to"),
+        currency=_of("plans", "currency", "t.plan_id"),
     ),
     Table(
         "plan_prices",
@@ -152,7 +185,7 @@ _IN_ORDER = (
         (
             Column("plan_id", refers_to="plans"),
             Column("valid_from", Kind.DATE),
-            Column("unit_price", Kind.MONEY),
+            Column("unit_price", Kind.PRICE),
         ),
         key=("plan_id", "valid_from"),
         currency=_of("plans", "currency", "t.plan_id"),
@@ -166,6 +199,7 @@ _IN_ORDER = (
             Column("value", Kind.COUPON_VALUE, field="value_e4"),
             Column("duration_months", Kind.WHOLE, required=False, least=1, most=1200),
             Column("currency", Kind.CURRENCY, required=False, empty=""),
+            _PLAN_IDS,
         ),
     ),
     Table(
@@ -204,13 +238,27 @@ _IN_ORDER = (
             _choice("type", records.EventType),
             Column("effective_at", Kind.TIME),
             Column("plan_id", required=False, refers_to="plans"),
-            Column("quantity", Kind.WHOLE, required=False),
-            Column("unit_price", Kind.MONEY, required=False),
+            Column("quantity", Kind.QUANTITY, required=False),
+            Column("unit_price", Kind.PRICE, required=False),
             _COUPON,
             _choice("billing", ChangeBilling, required=False, empty=""),
             Column("anchor_at", Kind.TIME, required=False),
+            _text("item_id"),
         ),
         currency=_of("customers", "currency", _SUBSCRIBER),
+        customer=_SUBSCRIBER,
+    ),
+    Table(
+        "usage",
+        models.Usage,
+        (
+            _ID,
+            Column("subscription_id", refers_to="subscriptions"),
+            Column("meter"),
+            _quantity("quantity", required=True, least=None),
+            Column("occurred_at", Kind.TIME),
+            _text("event_key"),
+        ),
         customer=_SUBSCRIBER,
     ),
     Table(
@@ -233,6 +281,7 @@ _IN_ORDER = (
             _text("billed_tax_region", field="tax_region"),
             Column("billed_tax_exempt", Kind.FLAG, False, field="tax_exempt", empty=False),
             _text("caveat"),
+            Column("balance_applied", Kind.MONEY, required=False, empty=0),
         ),
         customer="t.customer_id",
         agreed=False,
@@ -245,12 +294,14 @@ _IN_ORDER = (
             _INVOICE,
             _choice("kind", records.LineKind),
             _text("description", 5000, personal=True),
-            Column("quantity", Kind.WHOLE, False, least=None, most=10**15, informative=True),
-            _signed("unit_amount", required=False, informative=True),
+            _quantity("quantity", least=None, informative=True),
+            Column("unit_amount", Kind.PRICE, required=False, least=None, informative=True),
             _signed("amount"),
             Column("period_start", Kind.DATE, required=False),
             Column("period_end", Kind.DATE, required=False),
             _text("tax_code"),
+            Column("subscription_id", required=False, refers_to="subscriptions"),
+            _text("plan_id"),
         ),
         key=("invoice_id", "id"),
         **_ON_INVOICE,
@@ -260,14 +311,17 @@ _IN_ORDER = (
         models.Payment,
         (
             _ID,
-            _INVOICE,
+            Column("invoice_id", required=False, refers_to="invoices"),
             _signed("amount"),
             _choice("status", records.PaymentStatus),
             Column("attempted_at", Kind.TIME),
             _text("gateway_ref"),
             Column("refunded_amount", Kind.MONEY, required=False, empty=0),
+            Column("customer_id", required=False, refers_to="customers"),
         ),
-        **_ON_INVOICE,
+        currency=f"coalesce({_ON_INVOICE['currency']}, {_PAYERS_CURRENCY})",
+        customer=f"coalesce({_ON_INVOICE['customer']}, t.customer_id)",
+        agreed=False,
     ),
     Table(
         "credit_notes",
@@ -280,6 +334,8 @@ _IN_ORDER = (
             _choice("status", models.ImportedCreditNote.Status.values),
             Column("issued_at", Kind.TIME, required=False),
             _text("billsleuth_number"),
+            _choice("settlement", records.Settlement, required=False, empty=""),
+            _choice("purpose", records.CreditPurpose, required=False, empty=""),
         ),
         **_ON_INVOICE,
     ),

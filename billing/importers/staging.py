@@ -9,11 +9,12 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from datetime import date, datetime
 from enum import IntEnum
+from fractions import Fraction
 from itertools import count
 from typing import Any
 
-from billing.importers.cells import time_text
-from billing.importers.schema import TABLES, Kind, Table
+from billing.importers.cells import as_staged, time_text
+from billing.importers.schema import TABLES, Table
 from billing.importers.tables import RawTable
 from billing.models.base import TEN_THOUSAND
 from billing.money import decimals
@@ -34,6 +35,7 @@ class Staging:
         self._results = count()
         self.raw: dict[str, RawTable] = {}
         db.create_function("minor_unit", 1, _minor_unit, deterministic=True)
+        db.create_function("exact_ratio", 2, _exact_ratio, deterministic=True)
         for table in TABLES.values():
             db.execute(
                 f"CREATE TABLE {table.name} (row, bad DEFAULT 0, assumed, "
@@ -98,16 +100,22 @@ def _minor_unit(currency: str | None) -> int | None:
     return TEN_THOUSAND // int(10 ** decimals(currency)) if currency else None
 
 
+def _exact_ratio(number: int | str | None, divisor: int | None) -> int | str | None:
+    return None if number is None or not divisor else as_staged(Fraction(number) / divisor)
+
+
 def stored_rows(table: Table, **filters: Any) -> list[Row]:
     """(pk, *values) from the books, with each value in the form that parsing gives it."""
     lookups = [column.lookup for column in table.columns]
     rows = table.model.objects.filter(**filters).values_list("pk", *lookups)
-    if not any(column.kind in (Kind.DATE, Kind.TIME) for column in table.columns):
-        return list(rows)
-    return [tuple(_as_staged(v) if isinstance(v, date) else v for v in row) for row in rows]
+    return [tuple(map(in_staged_form, row)) for row in rows]
 
 
-def _as_staged(value: date) -> str:
+def in_staged_form(value: Any) -> Any:
+    if type(value) is Fraction:
+        return as_staged(value)
+    if not isinstance(value, date):
+        return value
     return time_text(value) if isinstance(value, datetime) else value.isoformat()
 
 

@@ -9,16 +9,20 @@ _FORMS = {
     Kind.CURRENCY: "An ISO code, such as EUR",
     Kind.ZONE: "Such as Europe/Berlin",
     Kind.WHOLE: "A whole number",
+    Kind.QUANTITY: "A number, such as 25 or 0.75",
+    Kind.PRICE: "In major units, such as 39.00 or 0.0014",
     Kind.MONEY: "In major units, such as 39.00",
     Kind.COUPON_VALUE: "25 for 25%, or an amount",
     Kind.RATE: "0.19 or 19%",
     Kind.DATE: "Such as 2026-03-31",
-    Kind.TIME: "Such as 2026-03-31T09:30:00+00:00",
+    Kind.TIME: "Such as 2026-03-31T09:30:00+00:00, or a date for the start of the customer's day",
 }
 
 
 def _help(column: Column) -> str:
     form = ", ".join(column.choices) or _FORMS.get(column.kind, "Text")
+    if column.name == "plan_ids":
+        form = "Ids among the plans, with | between them"
     if column.refers_to:
         form = f"An id among the {column.refers_to}"
     return f"{'Required' if column.required else 'Optional'}. {form}."

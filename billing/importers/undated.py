@@ -10,7 +10,7 @@ from django.db.models import QuerySet
 
 from billing import models
 from billing.importers.schema import Table
-from billing.importers.staging import Row
+from billing.importers.staging import Row, in_staged_form
 
 _HISTORIES: dict[str, tuple[Any, str]] = {
     "customers": (models.CustomerChange, "customer_id"),
@@ -34,7 +34,7 @@ def as_last_imported(table: Table, rows: list[Row]) -> list[Row]:
     for pk, *values in _inferred(table, list(by_pk)).values_list(owner, *dated):
         for name, value in zip(dated, values, strict=True):
             if value not in (None, ""):
-                by_pk[pk][1 + table.names.index(name)] = value
+                by_pk[pk][1 + table.names.index(name)] = in_staged_form(value)
     return [tuple(row) for row in by_pk.values()]
 
 
@@ -48,5 +48,7 @@ def change_from(table: Table, pk: int, name: str, value: Any, day: date) -> None
 def correct(table: Table, pk: int, name: str, value: Any) -> None:
     """Replaces the value last imported, and leaves any before it."""
     changes = [c for c in _inferred(table, [pk]) if getattr(c, name) not in (None, "")]
+    if value is None:  # The plan has gone over to tiers.
+        changes = []
     model, row = (type(changes[-1]), changes[-1].pk) if changes else (table.model, pk)
     model.objects.filter(pk=row).update(**{name: value})

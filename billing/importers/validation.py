@@ -1,77 +1,16 @@
 """Checks that span cells, rows and tables, as queries on the staged ledger."""
 
-from typing import NamedTuple
-
 from billing import models
+from billing.importers.catalogue_checks import known_items, known_meters, known_plan_lists
+from billing.importers.own_days import place_bare_dates
 from billing.importers.parsing import DECIMAL_MARK_HINT
 from billing.importers.problems import Problems
+from billing.importers.rules import RULES, Rule
 from billing.importers.schema import Kind, Table
 from billing.importers.staging import Staging
-from billing.models.base import TEN_THOUSAND
+from billing.importers.tiers import validate_tiers
 from billing.money import amount_text
 from billing.text import shortened
-
-
-class Rule(NamedTuple):
-    table: str
-    column: str
-    broken_when: str
-    cause: str
-
-
-_RULES = (
-    Rule("coupons", "value", f"kind = 'percent' AND value > {100 * TEN_THOUSAND}", "over 100%"),
-    Rule(
-        "coupons",
-        "value",
-        "kind = 'amount' AND value % minor_unit(currency)",
-        "it has more decimals than its currency",
-    ),
-    Rule("tax_rates", "valid_to", "valid_to < valid_from", "it is before valid_from"),
-    Rule(
-        "subscription_events",
-        "plan_id",
-        "type = 'create' AND plan_id ISNULL",
-        "a create event needs a plan",
-    ),
-    Rule(
-        "subscription_events",
-        "plan_id",
-        "type IN ('upgrade', 'downgrade') AND coalesce(plan_id, quantity, unit_price) ISNULL",
-        "a plan change needs the new plan",
-    ),
-    Rule(
-        "subscription_events",
-        "quantity",
-        "type = 'quantity_change' AND quantity ISNULL",
-        "a seat change needs the new quantity",
-    ),
-    Rule(
-        "subscription_events",
-        "unit_price",
-        "type = 'price_change' AND unit_price ISNULL",
-        "a price change needs the new price",
-    ),
-    Rule(
-        "subscription_events",
-        "coupon_id",
-        "type = 'apply_coupon' AND coupon_id ISNULL",
-        "an apply_coupon event needs the coupon",
-    ),
-    Rule("invoices", "period_end", "period_end < period_start", "it is before period_start"),
-    Rule(
-        "invoices",
-        "subscription_id",
-        "customer_id <> (SELECT customer_id FROM subscriptions WHERE id = t.subscription_id)",
-        "that subscription belongs to another customer",
-    ),
-    Rule(
-        "payments",
-        "refunded_amount",
-        "refunded_amount > max(amount, 0)",
-        "it is more than the payment",
-    ),
-)
 
 _SUMS = {
     "subtotal": "sum(iif(l.kind IN ('discount', 'tax'), 0, l.amount))",
@@ -85,16 +24,18 @@ def validate(staging: Staging, problems: Problems) -> None:
         _unique_keys(staging, raw.table, problems)
         _known_references(staging, raw.table, problems)
         _to_minor_units(staging, raw.table, problems)
-    for rule in _RULES:
-        _report(staging, problems, *rule)
+    for rule in RULES:
+        _report(staging, problems, rule)
+    place_bare_dates(staging)
+    for check in (validate_tiers, known_meters, known_items, known_plan_lists):
+        check(staging, problems)
     _lines_add_up(staging, problems)
     _totals_add_up(staging, problems)
     _own_notes_match(staging, problems)
 
 
-def _report(
-    staging: Staging, problems: Problems, table: str, column: str, broken_when: str, cause: str
-) -> None:
+def _report(staging: Staging, problems: Problems, rule: Rule) -> None:
+    table, column, broken_when, cause = rule
     query = f"SELECT row FROM {table} t WHERE row AND NOT bad AND ({broken_when})"
     for (row,) in staging.db.execute(query):
         problems.add(staging.raw[table].label, row, column, cause)
@@ -107,7 +48,7 @@ def _unique_keys(staging: Staging, table: Table, problems: Problems) -> None:
         f"SELECT min(row), max(row), {table.key[-1]} FROM {table.name} WHERE {present} "
         f"GROUP BY {key} HAVING count(*) > 1"
     ):
-        cause = f"{shortened(value)} is already in row {first}"
+        cause = f"{shortened(str(value))} is already in row {first}"
         problems.add(staging.raw[table.name].label, last, table.key[-1], cause)
 
 
@@ -125,7 +66,8 @@ def _known_references(staging: Staging, table: Table, problems: Problems) -> Non
 
 def _to_minor_units(staging: Staging, table: Table, problems: Problems) -> None:
     money = [column for column in table.columns if column.kind is Kind.MONEY]
-    if not money and table.name != "coupons":
+    prices = [column.name for column in table.columns if column.kind is Kind.PRICE]
+    if not money and not prices and table.name != "coupons":
         return
     db, label = staging.db, staging.raw[table.name].label
     db.execute(f"ALTER TABLE {table.name} ADD COLUMN unit")
@@ -138,17 +80,22 @@ def _to_minor_units(staging: Staging, table: Table, problems: Problems) -> None:
     ).fetchall():
         cause = f"its dot may mark decimals or thousands; {DECIMAL_MARK_HINT}"
         problems.add(label, row, column_name, cause)
-    if not money:
+    if not money and not prices:
         return
 
-    too_fine = {c.name: f"coalesce({c.name} % unit, 0)" for c in money if not c.informative}
+    too_fine = {column.name: f"coalesce({column.name} % unit, 0)" for column in money}
     for name, condition in too_fine.items():
         cause = "it has more decimals than its currency"
-        _report(staging, problems, table.name, name, f"assumed ISNULL AND {condition}", cause)
-    divided = ", ".join(f"{c.name} = iif({c.name} % unit, NULL, {c.name} / unit)" for c in money)
+        _report(staging, problems, Rule(table.name, name, f"assumed ISNULL AND {condition}", cause))
+    divided = [f"{name} = iif({name} % unit, NULL, {name} / unit)" for name in too_fine]
+    divided += (
+        f"{name} = iif(typeof({name}) = 'text' OR {name} % unit, exact_ratio({name}, unit), "
+        f"{name} / unit)"
+        for name in prices
+    )
+    is_bad = ["bad", "unit ISNULL", "(assumed NOTNULL AND unit <> 10)", *too_fine.values()]
     db.execute(
-        f"UPDATE {table.name} SET {divided}, bad = bad OR unit ISNULL "
-        f"OR (assumed NOTNULL AND unit <> 10) OR {' OR '.join(too_fine.values())} WHERE row"
+        f"UPDATE {table.name} SET {', '.join(divided)}, bad = {' OR '.join(is_bad)} WHERE row"
     )
 
 

@@ -17,6 +17,8 @@ from billing.importers.options import WritingOptions
 from billing.importers.schema import IMPORTED, TABLES, Kind, Table
 from billing.importers.staging import CHUNK, Staging, State
 from billing.importers.tables import RawTable
+from billing.importers.tiers import TIERS, write_tiers
+from billing.money import decimals
 
 _REFERRED_TO = {column.refers_to for table in TABLES.values() for column in table.columns}
 _TOUCHED = f"row AND state <> {State.SAME:d}"
@@ -34,14 +36,35 @@ class Writer:
         self._default_policies()
         for name in IMPORTED:
             if raw := self.staging.raw.get(name):
-                if raw.table is LINES:
-                    self._drop_replaced_lines()
-                else:
-                    self._update(raw.table)
-                self._insert(raw)
+                self._write_table(raw)
+        self._note_currencies()
         self._settle_own_notes()
         self._mark_complete_through()
         self._note_editor()
+
+    def _write_table(self, raw: RawTable) -> None:
+        if raw.table is TIERS:
+            correct, today = self.options.correct, self.now.date()
+            for plan_id, change in write_tiers(self.staging, correct=correct, today=today):
+                self._audit(IMPORTED["plans"], plan_id, None, change, {})
+            return
+        if raw.table is LINES:
+            self._drop_replaced_lines()
+        else:
+            self._update(raw.table)
+        self._insert(raw)
+
+    def _note_currencies(self) -> None:
+        used = " UNION ".join(
+            f"SELECT currency FROM {name}" for name in ("customers", "plans", "invoices")
+        )
+        models.Currency.objects.bulk_create(
+            [
+                models.Currency(code=code, digits=decimals(code))
+                for (code,) in self.staging.db.execute(used)
+            ],
+            ignore_conflicts=True,
+        )
 
     def _touched(self, *, agreed_only: bool = False) -> tuple[bool, str]:
         """Whether the catalogue changes, and a query for the customers whose rows do."""

@@ -1,14 +1,15 @@
 from billing.models.agreed import (
-    BillingPolicy,
     Coupon,
     Customer,
     CustomerChange,
     Origin,
     Plan,
     PlanPrice,
+    PlanTier,
     Subscription,
     SubscriptionEvent,
     TaxRate,
+    Usage,
 )
 from billing.models.audit import AuditEntry, AuditSeal, AuditText
 from billing.models.billed import ImportedCreditNote, Invoice, InvoiceLine, Payment
@@ -21,7 +22,9 @@ from billing.models.controls import (
     FinanceSettings,
 )
 from billing.models.credit_notes import Approval, CreditNote
+from billing.models.currencies import Currency
 from billing.models.imports import ImportMapping, StripeCursor, StripeObject
+from billing.models.policies import BillingPolicy
 from billing.models.users import User
 
 __all__ = [
@@ -36,6 +39,7 @@ __all__ = [
     "Counter",
     "Coupon",
     "CreditNote",
+    "Currency",
     "Customer",
     "CustomerChange",
     "FactEdit",
@@ -48,10 +52,12 @@ __all__ = [
     "Payment",
     "Plan",
     "PlanPrice",
+    "PlanTier",
     "StripeCursor",
     "StripeObject",
     "Subscription",
     "SubscriptionEvent",
     "TaxRate",
+    "Usage",
     "User",
 ]

@@ -1,5 +1,6 @@
 """The agreed half of the ledger. Amounts are minor units."""
 
+from datetime import date
 from decimal import Decimal
 from typing import Self
 
@@ -8,8 +9,10 @@ from django.db.models import F, Q, Value
 from django.db.models.functions import Lower
 
 from billing.engine import policy
-from billing.engine.records import CouponKind, EventType, Interval
+from billing.engine.records import Aggregation, CouponKind, EventType, Interval, PriceModel
 from billing.models.base import ID_LENGTH, TEN_THOUSAND, Imported, choices
+from billing.models.fields import ExactField
+from billing.models.policies import BillingPolicy
 
 
 class Origin(models.TextChoices):
@@ -18,44 +21,6 @@ class Origin(models.TextChoices):
     FINANCE = "finance", "Added by finance"
     STRIPE_EVENT = "stripe_event", "From a Stripe event"
     REBUILT = "rebuilt", "Rebuilt from invoices"
-
-
-class BillingPolicy(models.Model):
-    name = models.SlugField(unique=True)
-    version = models.PositiveIntegerField(default=1, editable=False)
-    proration_unit = models.CharField(
-        max_length=20, choices=choices(policy.ProrationUnit), default="day"
-    )
-    month_length = models.CharField(
-        max_length=20,
-        choices=choices(policy.MonthLength),
-        default="actual",
-        help_text="Applies to proration by the day.",
-    )
-    change_billing = models.CharField(
-        "changes are billed",
-        max_length=20,
-        choices=choices(policy.ChangeBilling),
-        default="next_invoice",
-    )
-    coupon_scope = models.CharField(
-        "coupons apply", max_length=20, choices=choices(policy.CouponScope), default="subtotal"
-    )
-    tax_inclusive = models.BooleanField(
-        "prices include tax", default=False, help_text="A tax rate's own setting comes first."
-    )
-    several_tax_rates = models.BooleanField(
-        default=False, help_text="Apply every rate that is in force in the customer's region."
-    )
-    tax_rounding = models.CharField(
-        "tax is rounded by", max_length=20, choices=choices(policy.TaxRounding), default="invoice"
-    )
-
-    class Meta:
-        verbose_name_plural = "billing policies"
-
-    def __str__(self) -> str:
-        return self.name
 
 
 class CustomerQuerySet(models.QuerySet["Customer"]):
@@ -112,14 +77,37 @@ class CustomerChange(models.Model):
 class Plan(Imported):
     name = models.CharField(max_length=500)
     interval = models.CharField(max_length=10, choices=choices(Interval))
-    unit_price = models.PositiveBigIntegerField()
+    unit_price = ExactField(null=True, blank=True, help_text="Empty where there are tiers.")
     currency = models.CharField(max_length=3)
+    interval_count = models.PositiveIntegerField(default=1)
+    model = models.CharField(max_length=20, choices=choices(PriceModel), default="per_unit")
+    package_size = ExactField(null=True, blank=True)
+    meter = models.CharField(max_length=ID_LENGTH, blank=True)
+    aggregation = models.CharField(max_length=20, choices=choices(Aggregation), default="sum")
+    included = ExactField(default=0)
+    minimum = models.PositiveBigIntegerField(default=0)
+    plan_ids = models.TextField(blank=True, help_text="The plans that count towards a commitment.")
+
+
+class PlanTier(models.Model):
+    """The tiers of one plan and day are a whole set."""
+
+    plan = models.ForeignKey(Plan, models.PROTECT, related_name="tiers")
+    valid_from = models.DateField(default=date.min)
+    up_to = ExactField(null=True, blank=True, help_text="Inclusive; empty for the last.")
+    unit_price = ExactField()
+    flat_price = models.PositiveBigIntegerField(default=0)
+    package_size = ExactField(null=True, blank=True)
+    origin = models.CharField(max_length=20, choices=Origin, default=Origin.LEDGER)
+
+    def __str__(self) -> str:
+        return f"Tier of {self.plan}"
 
 
 class PlanPrice(models.Model):
     plan = models.ForeignKey(Plan, models.PROTECT, related_name="prices")
     valid_from = models.DateField()
-    unit_price = models.PositiveBigIntegerField()
+    unit_price = ExactField()
     origin = models.CharField(max_length=20, choices=Origin, default=Origin.LEDGER)
 
     class Meta:
@@ -140,6 +128,7 @@ class Coupon(Imported):
     )
     currency = models.CharField(max_length=3, blank=True)
     duration_months = models.PositiveIntegerField(null=True, blank=True)
+    plan_ids = models.TextField(blank=True, help_text="It covers only these plans' lines.")
 
     @property
     def value(self) -> Decimal:
@@ -186,8 +175,9 @@ class SubscriptionEvent(Imported):
     type = models.CharField(max_length=20, choices=choices(EventType))
     effective_at = models.DateTimeField()
     plan = models.ForeignKey(Plan, models.PROTECT, null=True, blank=True)
-    quantity = models.PositiveIntegerField(null=True, blank=True)
-    unit_price = models.PositiveBigIntegerField(null=True, blank=True)
+    item_id = models.CharField(max_length=ID_LENGTH, blank=True)
+    quantity = ExactField(null=True, blank=True)
+    unit_price = ExactField(null=True, blank=True)
     coupon = models.ForeignKey(Coupon, models.PROTECT, null=True, blank=True)
     origin = models.CharField(max_length=20, choices=Origin, default=Origin.LEDGER)
     billing = models.CharField(
@@ -199,3 +189,14 @@ class SubscriptionEvent(Imported):
     anchor_at = models.DateTimeField(
         null=True, blank=True, help_text="The billing cycle starts afresh, on this anchor."
     )
+
+
+class Usage(Imported):
+    subscription = models.ForeignKey(Subscription, models.PROTECT, related_name="usage")
+    meter = models.CharField(max_length=ID_LENGTH)
+    quantity = ExactField()
+    occurred_at = models.DateTimeField()
+    event_key = models.CharField(max_length=ID_LENGTH, blank=True)
+
+    class Meta:
+        verbose_name, verbose_name_plural = "usage row", "usage"

@@ -12,6 +12,11 @@ def choices(values: type[StrEnum]) -> list[tuple[str, str]]:
     return [(member.value, member.value.replace("_", " ").capitalize()) for member in values]
 
 
+def ids_in(text: str) -> frozenset[str]:
+    """A list of ids is one cell, with `|` between them."""
+    return frozenset(filter(None, map(str.strip, text.split("|"))))
+
+
 class Imported(models.Model):
     """A record of the billing system, known there by `external_id`."""
 

@@ -3,9 +3,16 @@
 from django.db import models
 from django.db.models import F, Q
 
-from billing.engine.records import InvoiceStatus, LineKind, PaymentStatus
+from billing.engine.records import (
+    CreditPurpose,
+    InvoiceStatus,
+    LineKind,
+    PaymentStatus,
+    Settlement,
+)
 from billing.models.agreed import Customer, Subscription
 from billing.models.base import ID_LENGTH, Imported, choices
+from billing.models.fields import ExactField
 
 
 class Invoice(Imported):
@@ -17,7 +24,7 @@ class Invoice(Imported):
     period_start = models.DateField()
     period_end = models.DateField()
     issued_at = models.DateTimeField()
-    status = models.CharField(max_length=10, choices=choices(InvoiceStatus))
+    status = models.CharField(max_length=20, choices=choices(InvoiceStatus))
     subtotal = models.BigIntegerField()
     discount = models.PositiveBigIntegerField()
     tax = models.BigIntegerField()
@@ -28,8 +35,9 @@ class Invoice(Imported):
     )
     tax_exempt = models.BooleanField(default=False)
     caveat = models.CharField(
-        max_length=ID_LENGTH, blank=True, help_text="Why a difference would be unverifiable."
+        max_length=ID_LENGTH, blank=True, help_text="Why it cannot be verified."
     )
+    balance_applied = models.PositiveBigIntegerField(default=0)
 
     class Meta:
         indexes = [models.Index(fields=["number"], name="invoice_by_number")]
@@ -50,24 +58,52 @@ class InvoiceLine(models.Model):
     external_id = models.CharField("id", max_length=ID_LENGTH)  # Unique within its invoice only.
     kind = models.CharField(max_length=20, choices=choices(LineKind))
     description = models.TextField(blank=True)
-    quantity = models.BigIntegerField(null=True, blank=True)
-    unit_amount = models.BigIntegerField(null=True, blank=True)
+    quantity = ExactField(null=True, blank=True)
+    unit_amount = ExactField(null=True, blank=True)
     amount = models.BigIntegerField()
     period_start = models.DateField(null=True, blank=True)
     period_end = models.DateField(null=True, blank=True)
     tax_code = models.CharField(max_length=ID_LENGTH, blank=True)
+    subscription = models.ForeignKey(
+        Subscription, models.PROTECT, null=True, blank=True, related_name="+", db_index=False
+    )
+    plan_id = models.CharField(max_length=ID_LENGTH, blank=True)  # It need not be on record.
 
     def __str__(self) -> str:
         return self.external_id
 
 
 class Payment(Imported):
-    invoice = models.ForeignKey(Invoice, models.PROTECT, related_name="payments")
+    """One without an invoice is money that has not been applied yet."""
+
+    invoice = models.ForeignKey(
+        Invoice, models.PROTECT, null=True, blank=True, related_name="payments"
+    )
+    customer = models.ForeignKey(
+        Customer, models.PROTECT, null=True, blank=True, related_name="payments", db_index=False
+    )
     amount = models.BigIntegerField()
     status = models.CharField(max_length=20, choices=choices(PaymentStatus))
     attempted_at = models.DateTimeField()
     gateway_ref = models.CharField(max_length=ID_LENGTH, blank=True)
     refunded_amount = models.PositiveBigIntegerField(default=0)
+
+    class Meta:
+        indexes = [
+            models.Index(fields=["customer"], condition=Q(invoice=None), name="unapplied_payments")
+        ]
+        constraints = [
+            models.CheckConstraint(
+                condition=Q(invoice__isnull=False) | Q(customer__isnull=False),
+                name="payment_has_an_owner",
+            )
+        ]
+
+    @property
+    def currency(self) -> str:
+        owner = self.invoice or self.customer
+        assert owner
+        return owner.currency
 
 
 class ImportedCreditNote(Imported):
@@ -83,3 +119,5 @@ class ImportedCreditNote(Imported):
     status = models.CharField(max_length=10, choices=Status)
     issued_at = models.DateTimeField(null=True, blank=True)
     billsleuth_number = models.CharField(max_length=ID_LENGTH, blank=True)
+    settlement = models.CharField(max_length=20, choices=choices(Settlement), blank=True)
+    purpose = models.CharField(max_length=20, choices=choices(CreditPurpose), blank=True)

@@ -2,8 +2,9 @@
 
 from django.db import models
 
-from billing.models.agreed import BillingPolicy, Customer
+from billing.models.agreed import Customer
 from billing.models.billed import Invoice
+from billing.models.policies import BillingPolicy
 from billing.models.users import User
 from billing.money import money_text
 

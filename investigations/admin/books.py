@@ -1,12 +1,14 @@
 """The imported records. They are read-only here: the billing system owns them."""
 
 from collections.abc import Callable
+from datetime import date
 from fractions import Fraction
 from operator import attrgetter
 from typing import Any
 
 from django.contrib import admin
-from django.db.models import Q
+from django.db.models import FloatField, Q
+from django.db.models.functions import Cast
 from django.http import HttpRequest
 from django.urls import reverse
 from django.utils import timezone
@@ -17,7 +19,8 @@ from unfold.paginator import InfinitePaginator
 from billing import models
 from billing.books import lock_customer
 from billing.models.base import BILLION
-from billing.money import money_text, percent_text
+from billing.money import as_decimal, money_text, percent_text
+from billing.sentences import english_date
 from investigations.admin.base import AuditedAdmin, ReadOnlyAdmin, ReadOnlyInline
 from investigations.admin.site import site
 from investigations.pages.access import user_of
@@ -29,6 +32,15 @@ def money(field: str, currency: str = "currency") -> Callable[[Any, Any], str]:
     def show(self: Any, obj: Any) -> str:
         amount = getattr(obj, field)
         return "–" if amount is None else money_text(amount, attrgetter(currency)(obj))
+
+    return show
+
+
+def number(field: str) -> Callable[[Any, Any], str]:
+    @admin.display(description=field.replace("_", " "))
+    def show(self: Any, obj: Any) -> str:
+        quantity = getattr(obj, field)
+        return "–" if quantity is None else f"{as_decimal(quantity):,f}"
 
     return show
 
@@ -69,13 +81,16 @@ class EventInline(ReadOnlyInline):
     fields = readonly_fields = (
         "effective_at",
         "type",
+        "item_id",
         "plan",
-        "quantity",
+        "units",
         "price",
         "coupon",
+        "billing",
         "origin",
     )
     ordering = ("effective_at",)
+    units = number("quantity")
     price = money("unit_price", "subscription.customer.currency")
 
 
@@ -115,12 +130,16 @@ class LineInline(ReadOnlyInline):
     fields = readonly_fields = (
         "kind",
         "description",
-        "quantity",
+        "subscription",
+        "plan_id",
+        "units",
         "unit",
         "sum",
         "period_start",
+        "period_end",
         "tax_code",
     )
+    units = number("quantity")
     unit = money("unit_amount", "invoice.currency")
     sum = money("amount", "invoice.currency")
 
@@ -134,7 +153,15 @@ class PaymentInline(ReadOnlyInline):
 
 class ImportedCreditInline(ReadOnlyInline):
     model = models.ImportedCreditNote
-    fields = readonly_fields = ("issued_at", "status", "sum", "reason", "billsleuth_number")
+    fields = readonly_fields = (
+        "issued_at",
+        "status",
+        "sum",
+        "purpose",
+        "settlement",
+        "reason",
+        "billsleuth_number",
+    )
     sum = money("amount", "invoice.currency")
 
 
@@ -150,9 +177,11 @@ class InvoiceAdmin(ReadOnlyAdmin):
         ("external_id", "number", "status"),
         ("customer", "subscription", "issued_at"),
         ("period_start", "period_end", "in_total"),
+        ("from_balance", "caveat"),
     )
     inlines = (LineInline, PaymentInline, ImportedCreditInline)
     in_total = money("total")
+    from_balance = money("balance_applied")
 
     def get_search_results(self, request: HttpRequest, queryset: Any, search_term: str) -> Any:
         if not (text := search_term.strip()):
@@ -169,17 +198,77 @@ class PriceInline(ReadOnlyInline):
     price = money("unit_price", "plan.currency")
 
 
+class TierInline(ReadOnlyInline):
+    model = models.PlanTier
+    fields = readonly_fields = ("since", "bound", "price", "flat", "package")
+    ordering = ("valid_from", Cast("up_to", FloatField()).asc(nulls_last=True))
+    bound, package = number("up_to"), number("package_size")
+    price, flat = money("unit_price", "plan.currency"), money("flat_price", "plan.currency")
+
+    def since(self, tier: models.PlanTier) -> str:
+        return "The start" if tier.valid_from == date.min else english_date(tier.valid_from)
+
+
+@admin.register(models.Usage, site=site)
+class UsageAdmin(ReadOnlyAdmin):
+    list_display = ("external_id", "subscription", "meter", "units", "occurred_at", "event_key")
+    fields = list_display
+    list_select_related = ("subscription",)
+    search_fields = ("subscription__external_id__exact",)
+    search_help_text = "Subscription id"
+    ordering = ("-pk",)
+    units = number("quantity")
+
+
+@admin.register(models.Payment, site=site)
+class UnappliedPaymentAdmin(ReadOnlyAdmin):
+    """The others are on their invoices' pages."""
+
+    list_display = fields = (
+        "external_id",
+        "customer",
+        "sum",
+        "status",
+        "attempted_at",
+        "gateway_ref",
+    )
+    list_select_related = ("customer",)
+    ordering = ("-pk",)
+    sum = money("amount")
+
+    def get_queryset(self, request: HttpRequest) -> Any:
+        return super().get_queryset(request).filter(invoice=None)
+
+
 @admin.register(models.Plan, site=site)
 class PlanAdmin(ReadOnlyAdmin):
-    list_display = fields = ("external_id", "name", "interval", "price")
+    list_display = ("external_id", "name", "every", "model", "meter", "price")
+    fields = (
+        ("external_id", "name", "every"),
+        ("model", "price", "package"),
+        ("meter", "aggregation", "allowance"),
+        ("at_least", "plan_ids"),
+    )
     ordering = ("external_id",)
-    inlines = (PriceInline,)
-    price = money("unit_price")
+    inlines = (TierInline, PriceInline)
+    price, at_least = money("unit_price"), money("minimum")
+    package, allowance = number("package_size"), number("included")
+
+    def every(self, plan: models.Plan) -> str:
+        count = plan.interval_count
+        return plan.interval if count == 1 else f"{count} {plan.interval}s"
 
 
 @admin.register(models.Coupon, site=site)
 class CouponAdmin(ReadOnlyAdmin):
-    list_display = fields = ("external_id", "kind", "value", "currency", "duration_months")
+    list_display = fields = (
+        "external_id",
+        "kind",
+        "value",
+        "currency",
+        "duration_months",
+        "plan_ids",
+    )
     ordering = ("external_id",)
 
 

@@ -33,8 +33,33 @@ class SettingsAdmin(NeverDeleted):
         return redirect("admin:billing_financesettings_change", models.FinanceSettings.ONLY_ROW)
 
 
+class PolicyForm(forms.ModelForm[Any]):
+    """A choice that a request leaves out stays as it is."""
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        for name, field in self.fields.items():
+            field.disabled = self.is_bound and hasattr(field, "choices") and name not in self.data
+
+
+@admin.register(models.Currency, site=site)
+class CurrencyAdmin(NeverDeleted):
+    list_display = fields = ("code", "digits", "bills_whole_units")
+    readonly_fields = ("code", "digits")
+    ordering = ("code",)
+
+    def has_add_permission(self, request: HttpRequest) -> bool:
+        return False
+
+    def save_model(self, request: HttpRequest, obj: Any, form: Any, change: bool) -> None:
+        super().save_model(request, obj, form, change)
+        if form.has_changed():
+            models.FactEdit.objects.create(user=user_of(request), edited_at=timezone.now())
+
+
 @admin.register(models.BillingPolicy, site=site)
 class PolicyAdmin(NeverDeleted):
+    form = PolicyForm
     list_display = ("name", "version", "proration_unit", "change_billing", "coupon_scope")
     ordering = ("pk",)
 

@@ -103,7 +103,7 @@ class FactForm(forms.Form):
     )
     day = day_field(
         "Agreed on",
-        help_text="It acts on periods that start after this day; an exemption, from this day.",
+        help_text="It holds for periods that start on or after this day.",
     )
     unit_price = forms.DecimalField(
         required=False, min_value=0, help_text="For a price: per seat and period."

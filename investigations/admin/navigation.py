@@ -23,6 +23,8 @@ _SECTIONS = {
         ("Customers", "group", _list("billing.customer"), "billing.view_customer"),
         ("Subscriptions", "autorenew", _list("billing.subscription"), "billing.view_subscription"),
         ("Invoices", "description", _list("billing.invoice"), "billing.view_invoice"),
+        ("Usage", "data_usage", _list("billing.usage"), "billing.view_usage"),
+        ("Unapplied payments", "paid", _list("billing.payment"), "billing.view_payment"),
         ("Plans", "sell", _list("billing.plan"), "billing.view_plan"),
         ("Coupons", "percent", _list("billing.coupon"), "billing.view_coupon"),
         ("Tax rates", "account_balance", _list("billing.taxrate"), "billing.view_taxrate"),
@@ -34,6 +36,7 @@ _SECTIONS = {
     "Controls": [
         ("Settings", "settings", _list("billing.financesettings"), "billing.view_financesettings"),
         ("Policies", "rule", _list("billing.billingpolicy"), "billing.view_billingpolicy"),
+        ("Currencies", "payments", _list("billing.currency"), "billing.view_currency"),
         (
             "Thresholds",
             "group_add",

@@ -43,6 +43,9 @@ def sweep_page(request: HttpRequest, pk: int) -> HttpResponse:
         context |= {
             "groups": results.by_cause(run),
             "unopened": notices.unopened(run).values("customer").distinct().count(),
+            "missing": list(islice(results.missing(run), RECIPIENTS_SHOWN)),
+            "missing_count": run.gaps.count(),
+            "missing_totals": results.missing_totals(run),
             "recipients": list(islice(notices.recipients(run), RECIPIENTS_SHOWN)),
         }
     return site.render(request, "sweep", title=str(run), **context)

@@ -55,6 +55,7 @@ class ReportSerializer(serializers.Serializer[Dispute]):
     invoice_ids = _texts()
     currency = serializers.CharField()
     overcharge = serializers.CharField()
+    undercharge = serializers.CharField()
     credit_notes = NoteSerializer(many=True)
     evidence = EvidenceSerializer(many=True)
     customer_reply = serializers.CharField(allow_null=True)

@@ -4,7 +4,7 @@ from investigations.models.inbox import StripeNotice, UnmatchedTicket
 from investigations.models.jobs import Heartbeat, Job
 from investigations.models.outbox import Delivery, DeliveryAttempt, WebhookEndpoint
 from investigations.models.results import Evidence, Finding, Investigation
-from investigations.models.sweeps import SweepChunk, SweepFinding, SweepRun
+from investigations.models.sweeps import SweepChunk, SweepFinding, SweepGap, SweepRun
 from investigations.models.uploads import Upload, UploadPart
 
 __all__ = [
@@ -26,6 +26,7 @@ __all__ = [
     "StripeNotice",
     "SweepChunk",
     "SweepFinding",
+    "SweepGap",
     "SweepRun",
     "UnmatchedTicket",
     "Upload",

@@ -14,6 +14,7 @@ class Investigation(models.Model):
     root_causes = models.JSONField(default=list)
     reasons = models.JSONField(default=list)
     invoice_ids = models.JSONField(default=list)
+    undercharge = models.BigIntegerField(default=0, help_text="Proven, on the whole account.")
     brief = models.JSONField(null=True, help_text="What the reply is rewritten from.")
     internal_note = models.TextField(blank=True)
     steps = models.JSONField(default=list)

@@ -1,6 +1,6 @@
 from django.db import models
 
-from billing.models import Customer, Invoice
+from billing.models import Customer, Invoice, Subscription
 from investigations.models.disputes import Dispute
 from investigations.models.jobs import Job
 
@@ -9,6 +9,7 @@ class SweepRun(models.Model):
     started_at = models.DateTimeField()
     started_by = models.CharField(max_length=200)
     finished_at = models.DateTimeField(null=True)
+    newest_invoice_date = models.DateField(null=True, help_text="In the books when it started.")
 
     class Meta:
         verbose_name = "sweep"
@@ -42,6 +43,9 @@ class SweepFinding(models.Model):
     currency = models.CharField(max_length=3)
     share = models.BigIntegerField(help_text="This cause's part of the difference.")
     owed = models.BigIntegerField(help_text="What would be drafted on the whole invoice.")
+    undercharge = models.BigIntegerField(
+        default=0, help_text="On the whole invoice, after netting."
+    )
     history = models.CharField(max_length=20, blank=True)
     dispute = models.ForeignKey(Dispute, models.PROTECT, null=True, related_name="sweep_findings")
 
@@ -50,3 +54,17 @@ class SweepFinding(models.Model):
 
     def __str__(self) -> str:
         return f"{self.cause} on {self.invoice}"
+
+
+class SweepGap(models.Model):
+    """A day on which money was due, and nothing was invoiced."""
+
+    run = models.ForeignKey(SweepRun, models.CASCADE, related_name="gaps")
+    subscription = models.ForeignKey(Subscription, models.PROTECT, related_name="+", db_index=False)
+    due_date = models.DateField()
+    amount = models.BigIntegerField()
+    currency = models.CharField(max_length=3)
+    has_stopped = models.BooleanField(help_text="It lies after the subscription's last invoice.")
+
+    def __str__(self) -> str:
+        return f"{self.subscription} on {self.due_date}"

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from datetime import date
 
 from billing.books import CheckedAccount
-from billing.engine.records import Event, PaymentStatus
+from billing.engine.records import Event, EventType, PaymentStatus
 from billing.engine.timeline import timeline_of
 from billing.money import to_major
 from billing.sentences import english_date
@@ -45,8 +45,8 @@ class Lane:
 def timeline(account: CheckedAccount, invoice_id: str) -> list[Lane]:
     if (focus := account.checks.get(invoice_id)) is None:
         return []
-    subscription_id, customer = focus.invoice.subscription_id, account.account.customer
-    checks = [c for c in account.checks.values() if c.invoice.subscription_id == subscription_id]
+    ids, customer = focus.invoice.subscription_ids, account.account.customer
+    checks = [c for c in account.checks.values() if c is focus or c.invoice.subscription_ids & ids]
     index = checks.index(focus)
     checks = checks[max(index - INVOICES_EACH_SIDE, 0) : index + INVOICES_EACH_SIDE + 1]
     first = min(check.invoice.period_start for check in checks)
@@ -62,8 +62,9 @@ def timeline(account: CheckedAccount, invoice_id: str) -> list[Lane]:
         periods.add(
             position(start), f"{start.day} {start:%b}", title, tone, position(end) - position(start)
         )
-    subscription = account.account.subscriptions.get(subscription_id or "")
-    for event in timeline_of(subscription) if subscription else ():
+    subscriptions = [each for id_, each in account.account.subscriptions.items() if id_ in ids]
+    events = (event for subscription in subscriptions for event in timeline_of(subscription))
+    for event in sorted(events, key=lambda each: each.effective_at):
         if first <= (day := customer.local_date(event.effective_at)) <= last:
             label = f"{_describe(event, account)}, {day.day} {day:%b}"
             changes.add(
@@ -98,5 +99,8 @@ def timeline(account: CheckedAccount, invoice_id: str) -> list[Lane]:
 
 def _describe(event: Event, account: CheckedAccount) -> str:
     plan = account.catalogue.plans[event.plan_id].name if event.plan_id else ""
-    seats = "" if event.quantity is None else f"{event.quantity} seats"
-    return " ".join(filter(None, (plan, seats))) or event.type.replace("_", " ").capitalize()
+    what = event.type.replace("_", " ").capitalize()
+    if event.type in (EventType.ADD_ITEM, EventType.REMOVE_ITEM, EventType.ONE_OFF):
+        return f"{what}: {plan or event.item_id}".rstrip(": ")
+    seats = "" if event.quantity is None else f"{event.quantity} {event.item_id or 'seats'}"
+    return " ".join(filter(None, (plan, seats))) or what

@@ -5,33 +5,39 @@ import logging
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from datetime import datetime, timedelta
+from datetime import date, datetime, timedelta
 
 from django.db import transaction
-from django.db.models import Count
+from django.db.models import Count, Max
 from django.utils import timezone
 
 from billing import audit
 from billing.books import load_accounts, load_catalogue
 from billing.credit_notes.drafting import DECLINED
-from billing.diagnosis.account import check_account, count_exact
+from billing.diagnosis.account import count_exact, diagnose
 from billing.diagnosis.check import COUNTED, InvoiceCheck, Verdict
+from billing.diagnosis.gaps import MissingInvoice
 from billing.diagnosis.remedies import owed
 from billing.engine.policy import SHIPPED
 from billing.engine.records import Account, Catalogue
-from billing.models import CreditNote, Invoice
+from billing.models import CreditNote, Invoice, Subscription
 from investigations import leases
 from investigations.leases import Lease, LeaseLostError
-from investigations.models import SweepChunk, SweepFinding, SweepRun
+from investigations.models import SweepChunk, SweepFinding, SweepGap, SweepRun
 
 logger = logging.getLogger(__name__)
 
 INVOICES_A_CHUNK = 5000
+# Billing has stopped once a due day is this much older than the newest invoice in the books.
+GRACE = timedelta(days=7)
 
 
 @transaction.atomic
 def start(*, actor: audit.Actor, now: datetime, wake: bool = True) -> SweepRun:
-    run = SweepRun.objects.create(started_at=now, started_by=actor.label)
+    newest = Invoice.objects.aggregate(at=Max("issued_at"))["at"]
+    run = SweepRun.objects.create(
+        started_at=now, started_by=actor.label, newest_invoice_date=newest and newest.date()
+    )
     chunks = SweepChunk.objects.bulk_create(
         SweepChunk(run=run, first_customer=first, last_customer=last, **leases.as_due(now))
         for first, last in _spans()
@@ -95,31 +101,54 @@ def _check(lease: Lease[SweepChunk]) -> None:
     counts: Counter[str] = Counter()
     better: dict[str, Counter[str]] = defaultdict(Counter)
     suspect: list[tuple[int, Account, InvoiceCheck]] = []
+    missing: list[tuple[MissingInvoice, str]] = []
+    newest = chunk.run.newest_invoice_date
     for customer_pk, account in load_accounts(*span).items():
-        checks = check_account(account, catalogue)
+        checks, gaps = diagnose(account, catalogue, until=newest - GRACE if newest else date.min)
+        missing += ((gap, account.customer.currency) for gap in gaps)
         inexact = set()
         for check in checks.values():
             if (verdict := check.verdict) not in COUNTED:
+                if check.faults:  # A void invoice is not counted, but its payment may be owed.
+                    suspect.append((customer_pk, account, check))
                 continue
             counts[verdict] += 1
             if _is_exact(check):
                 counts["exact"] += 1
-            elif check.invoice.subscription_id in account.subscriptions:
-                inexact.add(check.invoice.subscription_id or "")
+            else:
+                inexact |= check.invoice.subscription_ids & account.subscriptions.keys()
             if verdict != Verdict.RIGHT:
                 suspect.append((customer_pk, account, check))
         for subscription_id in inexact:
             for name, gain in _better_policies(account, catalogue, checks, subscription_id):
                 better[name].update(invoices=gain, subscriptions=1)
 
-    findings = list(_findings(chunk, suspect))
+    findings, gap_rows = list(_findings(chunk, suspect)), _gaps(chunk, missing)
     with transaction.atomic():
         lease.finish(counts=counts, better_policies=better, error="")
         SweepFinding.objects.bulk_create(findings, batch_size=500)
+        SweepGap.objects.bulk_create(gap_rows, batch_size=500)
+
+
+def _gaps(chunk: SweepChunk, missing: list[tuple[MissingInvoice, str]]) -> list[SweepGap]:
+    span = (chunk.first_customer, chunk.last_customer)
+    subscriptions = Subscription.objects.filter(customer__pk__range=span)
+    pks = dict(subscriptions.values_list("external_id", "pk")) if missing else {}
+    return [
+        SweepGap(
+            run_id=chunk.run_id,
+            subscription_id=pks[gap.subscription_id],
+            due_date=gap.due_date,
+            amount=gap.amount,
+            currency=currency,
+            has_stopped=gap.has_stopped,
+        )
+        for gap, currency in missing
+    ]
 
 
 def _is_exact(check: InvoiceCheck) -> bool:
-    return check.case is not None and check.case.expected.total == check.invoice.total
+    return check.case is not None and check.case.is_exact and not check.case.holding.caveat
 
 
 def _better_policies(
@@ -128,7 +157,7 @@ def _better_policies(
     live = [
         check
         for check in checks.values()
-        if check.invoice.subscription_id == subscription_id and check.verdict in COUNTED
+        if subscription_id in check.invoice.subscription_ids and check.verdict in COUNTED
     ]
     invoices = [check.invoice for check in live]
     inexact = [check.invoice for check in live if not _is_exact(check)]
@@ -165,5 +194,6 @@ def _findings(
                 currency=invoice.currency,
                 share=share,
                 owed=due,
-                history=check.case.replay.subscription.history_source if check.case else "",
+                undercharge=check.undercharge,
+                history=check.case.contract.subscription.history_source if check.case else "",
             )

@@ -9,7 +9,7 @@ from typing import Any
 
 from django.db.models import Count, Max, Min, Q, Sum
 
-from billing.diagnosis.causes import CAUSES, label_of
+from billing.diagnosis.causes import CAUSES, MISSING_INVOICE, label_of
 from billing.diagnosis.check import COUNTED
 from billing.money import amount_text, money_text
 from investigations.models import Dispute, SweepFinding, SweepRun
@@ -109,22 +109,46 @@ def findings(run: SweepRun, cause: str = "") -> Iterator[dict[str, Any]]:
         "currency",
         "issue_date",
         "history",
+        "undercharge",
         "cause",
         "share",
     )
-    for head, group in groupby(values.iterator(), key=lambda row: row[:6]):
-        invoice_id, customer_id, owed, currency, issue_date, history = head
-        shares = {row[6]: amount_text(row[7], currency) for row in group}
+    for head, group in groupby(values.iterator(), key=lambda row: row[:7]):
+        invoice_id, customer_id, owed, currency, issue_date, history, undercharge = head
+        shares = {row[7]: amount_text(row[8], currency) for row in group}
         yield {
             "invoice_id": invoice_id,
             "customer_id": customer_id,
             "root_causes": list(shares),
             "overcharge": amount_text(owed, currency),
+            "undercharge": amount_text(undercharge, currency),
             "currency": currency,
             "issue_date": issue_date.isoformat(),
             "shares": shares,
             "history": history or None,
         }
+
+
+def missing(run: SweepRun) -> Iterator[dict[str, Any]]:
+    """One for each day on which money was due and nothing was invoiced."""
+    rows = run.gaps.order_by("subscription", "due_date").values_list(
+        *("subscription__customer__external_id", "subscription__external_id"),
+        *("due_date", "amount", "currency", "has_stopped"),
+    )
+    for customer_id, subscription_id, day, amount, currency, has_stopped in rows.iterator():
+        yield {
+            "customer_id": customer_id,
+            "subscription_id": subscription_id,
+            "due_date": day.isoformat(),
+            "amount": amount_text(amount, currency),
+            "currency": currency,
+            "has_stopped": has_stopped,
+        }
+
+
+def missing_totals(run: SweepRun) -> list[str]:
+    sums = run.gaps.values_list("currency").annotate(Sum("amount")).order_by("currency")
+    return [money_text(amount, currency) for currency, amount in sums]
 
 
 def others_affected(dispute: Dispute) -> list[tuple[str, int, SweepRun]]:
@@ -136,5 +160,5 @@ def others_affected(dispute: Dispute) -> list[tuple[str, int, SweepRun]]:
     return [
         (label_of(cause), others.filter(cause=cause).values("customer").distinct().count(), run)
         for cause in dispute.investigation.root_causes
-        if cause in CAUSES
+        if cause in CAUSES and cause != MISSING_INVOICE.name
     ]

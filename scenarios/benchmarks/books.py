@@ -31,8 +31,9 @@ _READ: dict[type[Model], tuple[str, ...]] = {
     ),
     models.SubscriptionEvent: (
         *("subscription", "external_id", "type", "effective_at", "plan", "quantity"),
-        *("unit_price", "coupon", "origin", "billing", "anchor_at"),
+        *("unit_price", "coupon", "origin", "billing", "anchor_at", "item_id"),
     ),
+    models.Usage: ("subscription", "meter", *records.Usage._fields),
     models.Invoice: (
         *("pk", "customer", "external_id", "subscription", "period_start", "period_end"),
         *("issued_at", "status", "total", "currency", "number", "tax_region", "tax_exempt"),

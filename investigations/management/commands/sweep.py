@@ -72,11 +72,14 @@ class Command(base.Command):
             "better_policy": summary.better_policy or None,
             "recipients": list(notices.recipients(run)),
         }
-        # Findings are streamed: a wrong policy can make a million of them.
-        self.stdout.write(f'{json.dumps(head)[:-1]}, "findings": [', ending="")
-        for index, finding in enumerate(results.findings(run)):
-            self.stdout.write(f"{', ' if index else ''}{json.dumps(finding)}", ending="")
-        self.stdout.write("]}")
+        # The lists are streamed: a wrong policy can make a million rows.
+        self.stdout.write(json.dumps(head)[:-1], ending="")
+        for name, rows in (("missing", results.missing(run)), ("findings", results.findings(run))):
+            self.stdout.write(f', "{name}": [', ending="")
+            for index, row in enumerate(rows):
+                self.stdout.write(f"{', ' if index else ''}{json.dumps(row)}", ending="")
+            self.stdout.write("]", ending="")
+        self.stdout.write("}")
 
     def _print_tables(self, run: SweepRun, summary: results.Summary) -> None:
         console = self.console()
@@ -90,5 +93,9 @@ class Command(base.Command):
             table.add_row(group.label, f"{group.customers:,}", dates, *sums)
         if table.rows:
             console.print(table)
+        if totals := results.missing_totals(run):
+            console.print(
+                f"Due and never invoiced, on {run.gaps.count():,} day(s): {', '.join(totals)}."
+            )
         for each in notices.recipients(run):
             console.print(f"{each['dispute_id']}: notify {each['name']} <{each['email']}>")

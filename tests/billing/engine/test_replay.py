@@ -49,7 +49,8 @@ def test_an_anchor_clamps_for_one_month_only():
         pytest.param(Books(UPGRADE, event("cancel", "2026-01-25")), "2026-02-01", [-32_26, 96_77], id="prorations outlive a cancellation"),
         pytest.param(Books(event("cancel", "2026-01-05"), event("reactivate", "2026-01-09")), "2026-02-01", [100_00], id="reactivated"),
         pytest.param(Books(event("pause", "2026-01-05"), event("resume", "2026-02-09")), "2026-02-01", [], id="paused"),
-        pytest.param(Books(UPGRADE, trial_end=date(2026, 1, 15)), "2026-02-01", [300_00], id="no proration in a trial"),
+        pytest.param(Books(UPGRADE, trial_end=date(2026, 1, 15)), "2026-02-01", [100_00], id="a trial's end begins the cycle"),
+        pytest.param(Books(UPGRADE, trial_end=date(2026, 2, 1)), "2026-02-01", [300_00], id="no proration in a trial"),
         pytest.param(Books(plan="rising"), "2026-02-01", [100_00], id="a price never reaches backwards"),
         pytest.param(Books(plan="rising"), "2026-03-01", [120_00], id="dated price"),
         pytest.param(Books(event("price_change", "2026-01-05", unit_price=8_00), event("quantity_change", "2026-01-22", quantity=20)), "2026-02-01", [-32_26, 64_52, 160_00], id="a new price waits for the next period"),
@@ -103,7 +104,6 @@ def test_rounding_tax_by_line_can_differ_from_rounding_by_invoice():
     [
         (Books(region="NOWHERE"), "no tax rate"),
         (Books(region="TWO"), "several tax rates"),
-        (Books(event("upgrade", "2026-01-09", plan_id="yearly")), "interval changed"),
     ],
 )
 def test_what_is_not_modelled_is_never_guessed(books, cause):

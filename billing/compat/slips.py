@@ -1,8 +1,9 @@
-"""Ways to make a replay go wrong on purpose. The diagnosis switches them on to prove a cause."""
+"""`billing.engine.slips`: ways to make a `Replay` go wrong on purpose."""
 
 from typing import NamedTuple
 
 from billing.engine.records import TaxRate
+from billing.money import Exact
 
 
 class Slips(NamedTuple):
@@ -11,7 +12,7 @@ class Slips(NamedTuple):
     date_changes_in_utc: bool = False
     ignored_seat_changes: frozenset[str] = frozenset()
     ignored_plan_changes: frozenset[str] = frozenset()
-    fee_price: int | None = None
+    fee_price: Exact | None = None
     fee_price_on_prorations: bool = False
     omit_coupon: bool = False
     coupon_on_fee_only: bool = False

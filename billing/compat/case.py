@@ -1,11 +1,15 @@
+"""`billing.diagnosis.case`."""
+
 from dataclasses import dataclass
 from datetime import timedelta
 
-from billing.engine.bill import Bill
-from billing.engine.history import Step
+from billing.compat.bill import Bill
+from billing.compat.history import Step
+from billing.compat.replay import ChangeWindow, Replay, Slot
+from billing.engine import cases
+from billing.engine.periods import Period
 from billing.engine.records import PRORATED_CHANGES, BilledLine, Invoice, LineKind, Profile
-from billing.engine.replay import Replay, Slot
-from billing.money import amount_text
+from billing.money import Exact, price_text
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,8 +34,8 @@ class Case:
         lines = self.invoice.lines
         return {line.tax_code for line in lines if line.kind == LineKind.TAX and line.tax_code}
 
-    def money(self, minor: int) -> str:
-        return amount_text(minor, self.invoice.currency)
+    def money(self, minor: Exact) -> str:
+        return price_text(minor, self.invoice.currency)
 
     def changes_so_far(self) -> list[Step]:
         """Plan and seat changes that could show on this invoice, in any time zone."""
@@ -42,3 +46,13 @@ class Case:
     def is_recent(self, step: Step) -> bool:
         period = self.replay.prorated_period(self.slot) or self.slot.period
         return step.day >= period.start - timedelta(days=1)
+
+
+def as_released(case: cases.Case) -> Case:
+    contract, day = case.contract, case.day
+    replay = Replay(contract.catalogue, contract.customer, contract.subscription, contract.policy)
+    cycle = next((c for c in reversed(replay.cycles()) if c.schedule.start_date <= day), replay)
+    period = cycle.schedule.containing(day) or Period(day, day, day)
+    window = None if period.start == day else ChangeWindow(day)
+    slot = Slot(period, case.expected.carried, window, case.invoice)
+    return Case(case.invoice, cycle, slot, case.expected)

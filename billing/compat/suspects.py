@@ -1,15 +1,15 @@
-"""For each cause: the ways it could have altered one invoice, and the facts that describe it."""
+"""`billing.diagnosis.suspects`: the `Slips` that could have altered an invoice, and their facts."""
 
 from collections.abc import Callable, Iterator
 from fractions import Fraction
 from typing import NamedTuple
 
-from billing.diagnosis.case import Case
-from billing.engine.bill import Bill, Role
-from billing.engine.history import Hold, Step
+from billing.compat.bill import Bill, Role
+from billing.compat.case import Case
+from billing.compat.history import Hold, Step
+from billing.compat.slips import Slips
 from billing.engine.policy import MonthLength, ProrationUnit
 from billing.engine.records import PLAN_CHANGES, LineKind, TaxRate
-from billing.engine.slips import Slips
 from billing.money import percent_text
 from billing.sentences import Details
 

@@ -1,29 +1,24 @@
-"""A subscription's events, replayed once, so that any period's state is a look-up."""
+"""`billing.engine.history`: one item's state at any time, as a look-up. It bills nothing."""
 
 from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from datetime import date
-from enum import StrEnum
 from typing import Generic, NamedTuple, TypeVar
 
+from billing.compat.slips import Slips
 from billing.engine.proration import Clock
+from billing.engine.quotes import Hold
 from billing.engine.records import PRORATED_CHANGES, Event, EventType, Price
-from billing.engine.slips import Slips
+from billing.money import Exact
+
+__all__ = ["Change", "History", "Hold", "Step", "T", "Terms", "Track"]
 
 T = TypeVar("T")
 
 
-class Hold(StrEnum):
-    """Why no fee is due for a period."""
-
-    CANCEL = "cancel"
-    PAUSE = "pause"
-    TRIAL = "trial"
-
-
 class Terms(NamedTuple):
     plan_id: str
-    seats: int
+    seats: Exact
     since_date: date
     negotiated: Price | None
 
@@ -65,7 +60,7 @@ class Track(Generic[T]):
         return self.values[bisect_left(self.positions, position)]
 
 
-def _as_seen(event: Event, slips: Slips) -> Event | None:
+def as_seen(event: Event, slips: Slips) -> Event | None:
     """The event without whatever the suspected billing system missed."""
     seen = event
     if event.id in slips.ignored_plan_changes:
@@ -93,7 +88,7 @@ class History:
         self.coupon_steps: list[Step] = []
         self.steps: list[Step] = []
         for event in events:
-            if seen := _as_seen(event, slips):
+            if seen := as_seen(event, slips):
                 dating = change_clock if event.type in PRORATED_CHANGES else clock
                 moment = event.effective_at
                 self.steps.append(Step(dating.position_of(moment), dating.day_of(moment), seen))

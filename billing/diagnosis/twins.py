@@ -1,0 +1,38 @@
+"""Two subscriptions that may be one sign-up made twice."""
+
+from collections.abc import Mapping, Sequence
+from itertools import combinations
+
+from billing.diagnosis.check import InvoiceCheck, Verdict
+from billing.engine.due import Due
+from billing.engine.records import EventType
+from billing.engine.segments import CHANGE_ROLES
+
+
+def doubt_twins(checks: Sequence[InvoiceCheck], dues: Mapping[str, Due]) -> None:
+    if len(dues) < 2:
+        return
+    invoiced = {
+        id_: [c for c in checks if c.is_live and id_ in c.invoice.subscription_ids] for id_ in dues
+    }
+    live = [due for id_, due in dues.items() if invoiced[id_] and not _has_ended(due)]
+    live.sort(key=lambda due: (due.contract.events[0].effective_at, due.contract.subscription.id))
+    for first, second in combinations(live, 2):
+        one, other = first.contract.subscription, second.contract.subscription
+        if abs(one.start_date - other.start_date).days <= 1 and _opening(first) == _opening(second):
+            obstacle = f"subscription {other.id} may be the sign-up for {one.id} made twice"
+            for check in invoiced[other.id]:
+                check.cast_doubt(Verdict.UNVERIFIABLE, obstacle)
+
+
+def _has_ended(due: Due) -> bool:
+    types = (EventType.CANCEL, EventType.CANCEL_NOW, EventType.REACTIVATE)
+    last = [event.type for event in due.contract.events if event.type in types][-1:]
+    return last not in ([], [EventType.REACTIVATE])
+
+
+def _opening(due: Due) -> list[tuple[str, object]]:
+    """The plans and quantities that it began with."""
+    segments = [s for s in due.segments if s.item_id is not None and s.role not in CHANGE_ROLES]
+    start = min((segment.start_date for segment in segments), default=None)
+    return sorted((s.plan.id, s.quantity or 0) for s in segments if s.start_date == start)
