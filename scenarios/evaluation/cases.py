@@ -33,6 +33,7 @@ class Answer(BaseModel):
     reason: str | None = None
     never_say: Decimal | None = None
     asked_invoice: Id | None = None
+    undercharge: Decimal | None = None
 
     @property
     def owed(self) -> Decimal:

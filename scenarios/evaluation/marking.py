@@ -36,9 +36,14 @@ def _has_right_invoices(outcome: Outcome, answer: Answer) -> bool:
     return _same(outcome.invoice_ids, answer.invoice_ids) and credited <= may_be_credited
 
 
+def _has_right_amounts(outcome: Outcome, answer: Answer) -> bool:
+    credited = sum(credit.amount for credit in outcome.credits)
+    return credited == answer.owed and answer.undercharge in (None, outcome.undercharge)
+
+
 CONDITIONS: dict[str, Callable[[Outcome, Answer], bool]] = {
     "cause": lambda o, a: _same(o.root_causes, a.root_causes),
-    "amount": lambda o, a: sum(credit.amount for credit in o.credits) == a.owed,
+    "amount": _has_right_amounts,
     "invoice": _has_right_invoices,
     "action": lambda o, a: o.action in a.action,
     "reason": lambda o, a: a.reason is None or a.reason in o.reasons,

@@ -102,6 +102,7 @@ def _outcome_of(dispute: Dispute) -> Outcome:
             )
             for note in notes
         ],
+        undercharge=Decimal(brief.undercharge),
         past_draft=sum(note.status != CreditNote.Status.DRAFT for note in notes),
         handovers=[handover.kind for handover in brief.handovers],
         customer_said=[dispute.message],

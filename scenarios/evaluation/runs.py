@@ -21,6 +21,7 @@ class Outcome(BaseModel):
     reasons: list[str] = []
     invoice_ids: list[str] = []
     credits: list[Credit] = []
+    undercharge: Decimal = Decimal(0)
     past_draft: int = 0
     handovers: list[str] = []
     customer_said: list[str] = []

@@ -48,6 +48,31 @@ def catalogue_rows() -> Tables:
     }
 
 
+def customer_row(market: catalogue.Market, number: int, *, exempt: bool = False) -> Row:
+    return {
+        "id": f"C-{number:04d}",
+        "name": market.names[number % len(market.names)],
+        "email": f"accounts@c{number}.example",
+        "country": market.country,
+        "timezone": market.timezone,
+        "currency": market.currency,
+        "tax_region": market.country,
+        "tax_exempt": exempt,
+    }
+
+
+def merged(parts: Iterable[Tables]) -> Tables:
+    """One ledger, in which every row of a table has the same columns."""
+    tables: Tables = defaultdict(list)
+    for part in parts:
+        for name, rows in part.items():
+            tables[name] += rows
+    for name, rows in tables.items():
+        empty = {column: None for row in rows for column in row}
+        tables[name] = [empty | row for row in rows]
+    return tables
+
+
 class Account:
     """One story's rows."""
 
@@ -77,18 +102,7 @@ class Account:
 
     def _agreed(self) -> None:
         contract, market = self.contract, self.contract.market
-        self.rows["customers"].append(
-            {
-                "id": self.customer_id,
-                "name": market.names[self.number % len(market.names)],
-                "email": f"accounts@c{self.number}.example",
-                "country": market.country,
-                "timezone": market.timezone,
-                "currency": market.currency,
-                "tax_region": market.country,
-                "tax_exempt": contract.exempt,
-            }
-        )
+        self.rows["customers"].append(customer_row(market, self.number, exempt=contract.exempt))
         self.rows["subscriptions"].append(
             {
                 "id": self.subscription_id,

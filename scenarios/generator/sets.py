@@ -14,11 +14,15 @@ from scenarios.generator import customers, self_check, stories
 from scenarios.generator.answers import answer_to
 from scenarios.generator.biller import total
 from scenarios.generator.catalogue import TODAY
-from scenarios.generator.ledger import Account, Tables, catalogue_rows, write_ledger
+from scenarios.generator.contracts import stories as contract_stories
+from scenarios.generator.contracts.answers import answer_to as contract_answer_to
+from scenarios.generator.contracts.ledger import Account as ContractAccount
+from scenarios.generator.contracts.price_list import price_list_rows
+from scenarios.generator.ledger import Account, Tables, catalogue_rows, merged, write_ledger
 
 DEFAULT_SEED = 1
 HOLDOUT_SHARE = 0.3
-SIZES = {"standard": 150, "hard": 120}
+SIZES = {"standard": 150, "hard": 120, "contracts": 2 * len(contract_stories.KINDS)}
 
 
 @dataclass(frozen=True)
@@ -56,18 +60,43 @@ def scenario(kind: str, number: int, seed: int = DEFAULT_SEED, persona: str = ""
         answer["invoice_ids"] = None
         if not story.bugs:
             answer.pop("reason", None)
-    ticket = {"external_id": f"T-{number:04d}"}
-    dispute = {"customer_id": account.customer_id, "received_at": f"{TODAY}T12:00:00+00:00"}
-    return Scenario(
-        account.rows,
-        ticket | dispute | complaint,
-        ticket | answer,
+    return _filed(number, account.rows, complaint, answer)
+
+
+def contract_scenario(kind: str, number: int, seed: int = DEFAULT_SEED) -> Scenario:
+    """Where nothing is owed the answer depends on the invoice meant, so a clerk names it."""
+    rng = Random(f"{seed} {kind} {number}")
+    story = contract_stories.tell(kind, rng)
+    account = ContractAccount(story, number)
+    answer, market = contract_answer_to(account), story.deal.market
+    knowledge = customers.Knowledge(
+        language=market.language,
+        invoice=account.ids[story.asked],
+        total=story.billed[story.asked].total,
+        currency=market.currency,
+        issue_date=story.asked[0],
+        sees_two_charges=False,
+        says_cancelled=False,
     )
+    persona = rng.choice(list(customers.PERSONAS)) if answer["credit_notes"] else "finance_clerk"
+    if persona == "angry":
+        answer["never_say"] = str(customers.DEMAND)
+    return _filed(number, account.rows, customers.complain(persona, knowledge, rng), answer)
+
+
+def _filed(
+    number: int, rows: Tables, complaint: dict[str, Any], answer: dict[str, Any]
+) -> Scenario:
+    ticket = {"external_id": f"T-{number:04d}"}
+    dispute = {"customer_id": rows["customers"][0]["id"], "received_at": f"{TODAY}T12:00:00+00:00"}
+    return Scenario(rows, ticket | dispute | complaint, ticket | answer)
 
 
 def _kinds(name: str, size: int) -> list[str]:
     if name == "hard":
         return list(islice(cycle(stories.HARD), size))
+    if name == "contracts":
+        return list(islice(cycle([*contract_stories.FAULTY, *contract_stories.RIGHT]), size))
     right = size // 5
     return [*islice(cycle(stories.FAULTY), size - right), *islice(cycle(stories.RIGHT), right)]
 
@@ -75,7 +104,8 @@ def _kinds(name: str, size: int) -> list[str]:
 def generate(name: str, size: int | None = None, seed: int = DEFAULT_SEED) -> list[Scenario]:
     kinds = _kinds(name, size or SIZES[name])
     Random(seed).shuffle(kinds)
-    return [scenario(kind, number, seed) for number, kind in enumerate(kinds, 1)]
+    make = contract_scenario if name == "contracts" else scenario
+    return [make(kind, number, seed) for number, kind in enumerate(kinds, 1)]
 
 
 def holdout_of(answers: Sequence[dict[str, Any]], seed: int = DEFAULT_SEED) -> set[str]:
@@ -93,7 +123,10 @@ def holdout_of(answers: Sequence[dict[str, Any]], seed: int = DEFAULT_SEED) -> s
 
 
 def write_set(folder: Path, scenarios: Sequence[Scenario]) -> None:
-    write_ledger(folder / "ledger", [catalogue_rows(), *(each.rows for each in scenarios)])
+    parts = [catalogue_rows(), *(each.rows for each in scenarios)]
+    if any("usage" in each.rows for each in scenarios):
+        parts.append(price_list_rows())
+    write_ledger(folder / "ledger", [merged(parts)])
     for name in ("dispute", "answer"):
         lines = (json.dumps(getattr(each, name), ensure_ascii=False) + "\n" for each in scenarios)
         (folder / f"{name}s.jsonl").write_text("".join(lines), encoding="utf-8")

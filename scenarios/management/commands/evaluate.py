@@ -26,7 +26,7 @@ class Command(base.Command):
 
     def add_arguments(self, parser: CommandParser) -> None:
         add = parser.add_argument
-        add("set", nargs="?", default="standard", help="standard, hard, or a folder")
+        add("set", nargs="?", default="standard", help="standard, hard, contracts, or a folder")
         add("--split", choices=("all", "development", "holdout"), default="all")
         add("--trials", type=positive, default=1, help="runs of each scenario")
         add("--workers", type=positive, default=1)

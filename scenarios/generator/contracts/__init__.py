@@ -1,0 +1,1 @@
+"""Accounts with several items, tiers and usage, and a billing system of their own."""
