@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from datetime import date, timedelta
 
 from billing.engine.due import Due
-from billing.engine.lines import could_print
+from billing.engine.lines import could_print, ends_on
 from billing.engine.policy import FeeTiming
 from billing.engine.records import BilledLine, Invoice, LineKind
 from billing.engine.segments import FEE_ROLES, KINDS, Segment
@@ -21,8 +21,10 @@ def latest_due_date(invoice: Invoice) -> date:
 def days_of(invoice: Invoice, lines: Sequence[BilledLine], due: Due) -> set[date]:
     """`lines` are those for this subscription. Fees decide; what is beside them comes along."""
     fees = [line for line in lines if line.kind == LineKind.RECURRING]
-    if fees:
+    if fees and (any(line.amount for line in lines) or _has_span_of_a_fee(invoice, fees, due)):
         return {_fee_day(invoice, line, due) for line in fees}
+    if fees:
+        return set()  # It records free time, such as a trial.
     days = {day for line in lines if (day := _other_day(invoice, line, due))}
     if days or lines:
         return days
@@ -33,6 +35,14 @@ def _printed_by(line: BilledLine, start: date, due: Due) -> list[Segment]:
     """Its plan is left out of it: the line may be for a plan that should have been changed."""
     anonymous = line._replace(plan_id="") if line.plan_id else line
     return [each for each in due.by_start.get(start, ()) if could_print(anonymous, each)]
+
+
+def _has_span_of_a_fee(invoice: Invoice, lines: Sequence[BilledLine], due: Due) -> bool:
+    return any(
+        ends_on(line.period_end, segment.end_date)
+        for line in lines
+        for segment in _printed_by(line, line.period_start or invoice.period_start, due)
+    )
 
 
 def _fee_day(invoice: Invoice, line: BilledLine, due: Due) -> date:

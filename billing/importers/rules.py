@@ -12,6 +12,14 @@ class Rule(NamedTuple):
     cause: str
 
 
+# Checked before amounts are read: such a payment has no currency to read its amount in.
+OWNERLESS_PAYMENT = Rule(
+    "payments",
+    "invoice_id",
+    "coalesce(invoice_id, customer_id) ISNULL",
+    "a value is required, or else customer_id for money that is not applied yet",
+)
+
 RULES = (
     Rule("coupons", "value", f"kind = 'percent' AND value > {100 * TEN_THOUSAND}", "over 100%"),
     Rule(
@@ -127,12 +135,6 @@ RULES = (
         "subscription_id NOTNULL AND (SELECT customer_id FROM invoices WHERE id = t.invoice_id) <> "
         "(SELECT customer_id FROM subscriptions WHERE id = t.subscription_id)",
         "that subscription belongs to another customer",
-    ),
-    Rule(
-        "payments",
-        "invoice_id",
-        "coalesce(invoice_id, customer_id) ISNULL",
-        "a value is required, or else customer_id for money that is not applied yet",
     ),
     Rule(
         "payments",

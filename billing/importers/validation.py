@@ -5,7 +5,7 @@ from billing.importers.catalogue_checks import known_items, known_meters, known_
 from billing.importers.own_days import place_bare_dates
 from billing.importers.parsing import DECIMAL_MARK_HINT
 from billing.importers.problems import Problems
-from billing.importers.rules import RULES, Rule
+from billing.importers.rules import OWNERLESS_PAYMENT, RULES, Rule
 from billing.importers.schema import Kind, Table
 from billing.importers.staging import Staging
 from billing.importers.tiers import validate_tiers
@@ -20,6 +20,7 @@ _SUMS = {
 
 
 def validate(staging: Staging, problems: Problems) -> None:
+    _report(staging, problems, OWNERLESS_PAYMENT)
     for raw in staging.raw.values():
         _unique_keys(staging, raw.table, problems)
         _known_references(staging, raw.table, problems)

@@ -60,6 +60,70 @@ def ledger(customer="C-1", *, billed_price="12.00", seats=10, months=(2,), name=
     return tables
 
 
+def metered_ledger():
+    """To February, with twelve tiered seats and calls too. February bills a repeated event."""
+    tables = ledger(months=())
+    plan, event = tables["plans"][0], tables["subscription_events"][0]
+    tables["plans"] += [
+        plan | {"id": "team", "name": "Team", "unit_price": "", "model": "graduated"},
+        plan
+        | {
+            "id": "calls",
+            "name": "Calls",
+            "unit_price": "0.0025",
+            "meter": "calls",
+            "included": 1000,
+        },
+    ]
+    tables["plan_tiers"] = [
+        {"plan_id": "team", "up_to": 8, "unit_price": "5.00"},
+        {"plan_id": "team", "unit_price": "3.00"},
+    ]
+    tables["subscription_events"] += [
+        event
+        | {"id": item, "type": "add_item", "item_id": item, "plan_id": item, "quantity": quantity}
+        for item, quantity in (("team", 12), ("calls", None))
+    ]
+    tables["usage"] = [
+        {
+            "id": id_,
+            "subscription_id": "C-1/S",
+            "meter": "calls",
+            "quantity": 3000,
+            "occurred_at": f"2026-01-{day}T04:00:00+00:00",
+            "event_key": key,
+        }
+        for id_, day, key in (("U1", "05", ""), ("U2", "20", "<b>key"), ("U3", "20", "<b>key"))
+    ]
+    del tables["invoices"][2:], tables["invoice_lines"][4:], tables["payments"][2:]
+    for index, (subtotal, tax, total) in enumerate(
+        [("152.00", "15.20", "167.20"), ("172.00", "17.20", "189.20")]
+    ):
+        tables["invoices"][index] |= {"subtotal": subtotal, "tax": tax, "total": total}
+        tables["invoice_lines"][2 * index + 1]["amount"] = tax
+        tables["payments"][index]["amount"] = total
+        tables["invoice_lines"].append(
+            {
+                "id": "3",
+                "invoice_id": f"C-1/{index + 1}",
+                "kind": "recurring",
+                "quantity": 12,
+                "amount": "52.00",
+            }
+        )
+    tables["invoice_lines"].append(
+        {
+            "id": "4",
+            "invoice_id": "C-1/2",
+            "kind": "usage",
+            "quantity": 9000,
+            "unit_amount": "0.0025",
+            "amount": "20.00",
+        }
+    )
+    return tables
+
+
 def unexplained_ledger(customer="C-1"):
     """February's tax is five cents too high."""
     tables = ledger(customer, months=())

@@ -12,10 +12,11 @@ def standard():
     return sets.generate("standard")
 
 
-def test_the_standard_set_has_every_cause_and_a_fifth_of_right_bills(standard):
+def test_the_sets_have_every_cause_and_the_standard_one_a_fifth_of_right_bills(standard):
     causes = Counter(cause for each in standard for cause in each.answer["root_causes"])
     assert len(standard) >= 100
-    assert set(causes) == {*CAUSES, "no_error"}
+    on_contracts = {c for each in sets.generate("contracts") for c in each.answer["root_causes"]}
+    assert set(causes) | on_contracts == {*CAUSES, "no_error"}
     assert causes["no_error"] == len(standard) / 5
     assert {each.dispute["persona"] for each in standard} == set(customers.PERSONAS)
 

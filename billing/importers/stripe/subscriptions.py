@@ -111,7 +111,7 @@ class History:
         sightings: dict[str, list[int]] = {}
         for invoice in self.invoices:
             starts = [line.start for line in invoice.billed if line.is_fee] or [invoice.created]
-            for share in invoice.discount_amounts:
+            for share in invoice.discount_amounts if invoice.subtotal else ():  # Not a trial's.
                 sightings.setdefault(share.discount, []).append(max(starts))
         billed = {id_: list(times) for id_, times in sightings.items()}
         for event in self.events:

@@ -144,7 +144,8 @@ class Biller:
             yield self._priced("recurring", key, item, item.quantity, day, end)
 
     def _change(self, happening: Happening, day: date) -> None:
-        key, lines = happening.item, []
+        key = happening.item
+        lines: list[Line] = []
         if happening.type == "cancel_now":
             for key, item in self.items.items():
                 lines += self._stop(key, item, day, credits=happening.billing != "never")

@@ -35,8 +35,13 @@ def priced(price):
         ("customers", {"name": "a\0b"}, "column name: it holds a NUL byte"),
         (
             "plans",
-            {"unit_price": "10.005"},
-            "column unit_price: it has more decimals than its currency",
+            {"minimum": "10.005"},
+            "column minimum: it has more decimals than its currency",
+        ),
+        (
+            "plans",
+            {"unit_price": "0.0000000000001"},
+            "column unit_price: '0.0000000000001' has too many decimals",
         ),
         ("plans", {"unit_price": "-1"}, "column unit_price: '-1' is less than 0"),
         ("plans", {"unit_price": "9" * 20}, "is more than"),
