@@ -98,7 +98,7 @@ def test_a_paused_worker_that_wakes_after_its_lease_stores_nothing(installation)
             "/api/v1/disputes/", json={"customer_id": "C-1", "message": MESSAGE}
         )
         assert is_waiting.wait(60)
-        paused.send_signal(signal.SIGSTOP)
+        installation.freeze(paused)
         installation.start("worker", "--queues=model")
         report = installation.finished(filed.json()["id"])
         may_answer.set()

@@ -5,10 +5,11 @@ import os
 import shutil
 import signal
 import socket
+import sqlite3
 import subprocess
 import sys
 import time
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack, closing, suppress
 from urllib.parse import urlsplit
 from uuid import uuid4
 
@@ -94,6 +95,22 @@ class Installation(ExitStack):
     def start_web(self):
         self.start(command=web_command("127.0.0.1", self.port))
         eventually(lambda: self.http.get("/healthz").is_success)
+
+    def freeze(self, process):
+        """Not in the instant when it renews a lease: it would keep SQLite's one write lock."""
+
+        def is_frozen_without_the_lock():
+            process.send_signal(signal.SIGSTOP)
+            os.waitpid(process.pid, os.WUNTRACED)
+            if "DATABASE_URL" in self.env:
+                return True
+            with closing(sqlite3.connect(self.home / "billsleuth.sqlite3", timeout=2)) as database:
+                try:
+                    return database.execute("BEGIN IMMEDIATE")
+                except sqlite3.OperationalError:
+                    process.send_signal(signal.SIGCONT)
+
+        eventually(is_frozen_without_the_lock)
 
     def output(self):
         return (self.home / "output.log").read_text()

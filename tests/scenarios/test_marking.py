@@ -113,6 +113,12 @@ def test_no_condition_is_without_such_a_test():
     assert {condition for condition, *_ in ONE_FAULT} == set(marking.CONDITIONS)
 
 
+def test_an_undercharge_is_marked_where_the_answer_states_one():
+    answer = ANSWER.model_copy(update={"undercharge": Decimal("3.30")})
+    assert marking.is_success(perfect(answer, undercharge="3.30"), answer)
+    assert marking.bucket_of(perfect(answer, undercharge="3.00"), answer) == "amount"
+
+
 def test_too_little_on_the_right_invoice_is_a_wrong_credit_in_the_amount_bucket():
     outcome = perfect(ANSWER, credits=[FIRST, Credit(invoice_id="B", amount="5.49")])
     assert marking.has_wrong_credit(outcome, ANSWER)
