@@ -61,9 +61,11 @@ def check_account(account: Account, catalogue: Catalogue) -> dict[str, InvoiceCh
 def count_exact(
     account: Account, catalogue: Catalogue, invoices: Sequence[Invoice], policy: Policy
 ) -> int:
-    """How many of these live invoices would recompute exactly under `policy`."""
+    """How many of these live invoices would recompute exactly, and on time, under `policy`."""
     cases = rebill(account, catalogue, invoices, policy=policy).cases.values()
-    return sum(case.is_exact and not case.holding.caveat for case in cases)
+    return sum(
+        case.is_exact and not (case.holding.caveat or case.holding.has_strays) for case in cases
+    )
 
 
 def unapplied_total(account: Account) -> int:

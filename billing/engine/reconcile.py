@@ -35,6 +35,12 @@ class Holding:
     obstacle: str = ""  # Why nothing can be derived.
     caveat: str = ""  # Why it cannot be called right, nor any cause be claimed.
 
+    @property
+    def has_strays(self) -> bool:
+        """It holds a charge that was due on another day's invoice."""
+        segments = (charge.segment for charge in self.charges)
+        return any((each.subscription_id, each.due_date) not in self.days for each in segments)
+
 
 class Reconciliation:
     """`invoices` are the live ones, in the order in which they have a claim."""

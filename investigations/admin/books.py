@@ -200,6 +200,7 @@ class PriceInline(ReadOnlyInline):
 
 class TierInline(ReadOnlyInline):
     model = models.PlanTier
+    hide_title = True
     fields = readonly_fields = ("since", "bound", "price", "flat", "package")
     ordering = ("valid_from", Cast("up_to", FloatField()).asc(nulls_last=True))
     bound, package = number("up_to"), number("package_size")

@@ -119,7 +119,7 @@ def _rows(
 
 def _expected(line: ExpectedLine) -> Side:
     title = " · ".join(filter(None, (line.role.replace("_", " ").capitalize(), line.name)))
-    slices = line.slices if len(line.slices) > 1 else []
+    slices = [each for each in line.slices if each.up_to or Decimal(each.above)]
     details = [
         f"{line.quantity} units"
         if slices and not (line.unit or line.included or line.minimum)

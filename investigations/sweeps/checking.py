@@ -160,7 +160,8 @@ def _better_policies(
         if subscription_id in check.invoice.subscription_ids and check.verdict in COUNTED
     ]
     invoices = [check.invoice for check in live]
-    inexact = [check.invoice for check in live if not _is_exact(check)]
+    # A closing credit that was never invoiced is missing under any policy.
+    inexact = [c.invoice for c in live if not (_is_exact(c) or (c.expected and c.expected.closing))]
     exact = len(invoices) - len(inexact)
     current = account.subscriptions[subscription_id].policy
     for policy in (catalogue.policies.get(shipped.name, shipped) for shipped in SHIPPED):

@@ -212,3 +212,10 @@ def test_whoever_edited_the_policy_behind_a_consolidated_invoice_cannot_approve(
     )
     assert controls.conflict_of_interest(dispute.current_notes()[0], manager)
     assert not controls.waiting_for(manager, CreditNote.objects.approvable()).exists()
+
+
+def test_a_missing_credit_is_no_reason_to_name_another_policy():
+    told("proration_missing_credit:never_issued")
+    load(merged([catalogue_rows(), sets.scenario("proration_missing_credit", 2, seed=7).rows]))
+    result = swept()
+    assert (result["faulty"], result["better_policy"] or None) == (2, None)

@@ -55,7 +55,7 @@ def _counted_again(scene: Scene) -> Iterator[Distortion]:
 USAGE_COUNTED_TWICE = Cause(
     "usage_counted_twice",
     "Usage counted twice",
-    proof="counting repeated events of {plan}, for {billed_units} instead of {right_units}",
+    proof="counting repeated events of {plan} ({billed_units} units, not {right_units})",
     explanation=translatable(
         "We counted some of your {plan} usage more than once, and billed {billed_units} units "
         "instead of {right_units}."
@@ -65,8 +65,7 @@ USAGE_COUNTED_TWICE = Cause(
     convention=_REPEATS_COUNT,
     wordings={
         "all": Wording(
-            "counting all usage of {plan} {times} times, for {billed_units} instead of "
-            "{right_units}",
+            "counting all usage of {plan} {times} times ({billed_units} units, not {right_units})",
             translatable(
                 "We counted your {plan} usage {times} times, and billed {billed_units} units "
                 "instead of {right_units}."
@@ -85,7 +84,7 @@ def _period_before_added(scene: Scene) -> Iterator[Distortion]:
 USAGE_BILLED_AGAIN = Cause(
     "usage_billed_again",
     "Earlier usage billed again",
-    proof="adding the period before to {plan}, for {billed_units} instead of {right_units}",
+    proof="adding the period before to {plan} ({billed_units} units, not {right_units})",
     explanation=translatable(
         "We added the {plan} usage of the period before, and billed {billed_units} units instead "
         "of {right_units}."
@@ -104,7 +103,7 @@ def _cut_in_utc(scene: Scene) -> Iterator[Distortion]:
 USAGE_WRONG_PERIOD = Cause(
     "usage_wrong_period",
     "Usage cut in UTC",
-    proof="cutting the period of {plan} in UTC, for {billed_units} instead of {right_units}",
+    proof="cutting the period of {plan} in UTC ({billed_units} units, not {right_units})",
     explanation=translatable(
         "We began and ended the period for {plan} in UTC instead of your time zone ({zone}), and "
         "billed {billed_units} units instead of {right_units}."
