@@ -1,3 +1,5 @@
+import signal
+
 import pytest
 from django.contrib.auth.models import Group
 from django.core.cache import cache
@@ -12,6 +14,8 @@ from tests.kit.stripe_account import StripeServer, account
 
 hypothesis_settings.register_profile("seeded", derandomize=True, database=None, deadline=None)
 hypothesis_settings.load_profile("seeded")
+# A shell's background job ignores Ctrl-C, and so would the processes that tests interrupt.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(autouse=True)

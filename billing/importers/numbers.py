@@ -14,6 +14,9 @@ _DECORATED = re.compile(
     rf"(?P<digits>[.,]?[0-9](?:[0-9.,' ]*[0-9])?)(?:[.,]--?)?\s*(?P<percent>%)?\s*{_CURRENCY}?\s*"
     r"(?P<close>[-)])?"
 )
+# Programs write a small price so, in full. A spreadsheet writes a capital E, and has rounded.
+_SMALL = re.compile(r"[1-9](?:\.[0-9]{1,20})?e-[0-9]{1,2}")
+_SCIENTIFIC = re.compile(r"-?[0-9.,]{1,30}[eE][-+]?[0-9]{1,3}")
 _PLAIN_MARKS = str.maketrans({"−": "-", "–": "-", "’": "'", "‘": "'"})
 _WITH_MARK = {
     mark: re.compile(
@@ -42,6 +45,10 @@ def read_number(text: str, mark: str) -> tuple[Decimal, bool]:
     """The value, and whether it carried a per cent sign."""
     parts = _parts(text)
     if not parts:
+        if _SMALL.fullmatch(text):
+            return Decimal(text), False
+        if _SCIENTIFIC.fullmatch(text):
+            raise ValueError(f"{text} is not a number in full; export it with all of its digits")
         raise ValueError(f"{shortened(text)} is not a number")
     signs = "".join(parts[name] or "" for name in ("open", "sign", "inner", "close"))
     if signs not in ("", "+", "-", "()"):

@@ -49,6 +49,7 @@ def test_fine_prices_and_quantities_come_back_exactly_and_load_again_unchanged()
         ("plans", 0, {"model": "volume"}, "row 1, column model: it has no rows in plan_tiers"),
         ("plans", 0, {"model": "package"}, "row 1, column package_size: a package needs its size"),
         ("plans", 0, {"unit_price": ""}, "row 1, column unit_price: a value is required"),
+        ("plans", 0, {"unit_price": "4.57E-05"}, "row 1, column unit_price: 4.57E-05 is not a number in full"),
         ("plans", 0, {"plan_ids": "calls|gone"}, "row 1, column plan_ids: 'gone' is not among the plans"),
         ("usage", 1, {"meter": "cals"}, "row 2, column meter: no plan has the meter 'cals'"),
         ("subscription_events", 2, {"type": "remove_item", "item_id": "sso"}, "row 3, column item_id: no event adds 'sso'"),
@@ -66,6 +67,11 @@ def test_bad_input_is_refused_by_row_and_column_with_nothing_loaded(table, index
         load(tables)
     assert f"{table}, {problem}" in caught.value.message
     assert not models.Plan.objects.exists()
+
+
+def test_a_small_price_may_come_as_a_program_writes_it():
+    load(metered_ledger() | tiers("4.5e-05", "1e-12"))
+    assert prices_on(LATER.date()) == [Fraction("0.0045"), Fraction(1, 10**10)]
 
 
 def test_later_rows_may_name_stored_items_meters_and_plans():

@@ -14,7 +14,7 @@ from billing import models
 from billing.importers import sources
 from billing.importers.numbers import read_number
 from billing.importers.template import write_template
-from tests.kit.company import ledger, load
+from tests.kit.company import ledger, load, metered_ledger
 
 pytestmark = pytest.mark.django_db
 TABLES = ledger(seats=150, name="Müller & Söhne")
@@ -53,8 +53,8 @@ def run(*arguments):
     return out.getvalue()
 
 
-def assert_same_books_as_a_clean_file():
-    assert all(count.new == count.changed == 0 for count in load(TABLES).tables.values())
+def assert_same_books_as_a_clean_file(tables=TABLES):
+    assert all(count.new == count.changed == 0 for count in load(tables).tables.values())
 
 
 @pytest.mark.parametrize(
@@ -84,9 +84,10 @@ def test_a_zip_gives_the_same_books(tmp_path):
     assert_same_books_as_a_clean_file()
 
 
-def test_the_template_filled_with_typed_cells_gives_the_same_books(tmp_path):
+@pytest.mark.parametrize("tables", [TABLES, metered_ledger()])
+def test_the_template_filled_with_typed_cells_gives_the_same_books(tmp_path, tables):
     def typed(text):
-        if "T0" in text:
+        if re.search(r"\dT\d", text):
             return datetime.fromisoformat(text).replace(tzinfo=None)
         if MONEY.fullmatch(text):
             return float(text) * (1 + 3e-16)
@@ -94,14 +95,14 @@ def test_the_template_filled_with_typed_cells_gives_the_same_books(tmp_path):
 
     write_template(template := io.BytesIO())
     workbook = openpyxl.load_workbook(template)
-    for name, rows in TABLES.items():
+    for name, rows in tables.items():
         headers = [cell.value for cell in workbook[name][1]]
         for row in rows:
-            workbook[name].append([typed(str(row.get(header, ""))) for header in headers])
+            workbook[name].append([typed(str(row.get(header) or "")) for header in headers])
     workbook["tax_rates"]["C2"].number_format = "0%"
     workbook.save(tmp_path / "books.xlsx")
     run(tmp_path / "books.xlsx", "--timezone=UTC")
-    assert_same_books_as_a_clean_file()
+    assert_same_books_as_a_clean_file(tables)
 
 
 @pytest.mark.parametrize(
