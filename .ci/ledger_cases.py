@@ -30,8 +30,9 @@ with tempfile.TemporaryDirectory() as home:
         return subprocess.check_output(["billsleuth", *arguments], env=environment, text=True)
 
     run("migrate")
-    for folder in folders:  # Their ids differ, so they can share the books.
-        run("import_ledger", folder / "ledger")
+    # Their ids differ, so they can share the books. One process imports all, which is quicker.
+    imports = (f"call_command('import_ledger', {str(each / 'ledger')!r})" for each in folders)
+    run("shell", "-c", "\n".join(["from django.core.management import call_command", *imports]))
     tickets = Path(home, "tickets.jsonl")
     tickets.write_text("".join((each / "ticket.jsonl").read_text() for each in folders))
     reports = map(json.loads, run("investigate", "--batch", tickets).splitlines())

@@ -55,7 +55,8 @@ def summarise(run: SweepRun) -> Summary:
         for name, gains in chunk.better_policies.items():
             better[name].update(gains)
     advice = ""
-    if best := max(better, key=lambda name: better[name]["invoices"], default=None):
+    # Sorted, because PostgreSQL does not keep the order of a JSON object's keys.
+    if best := max(sorted(better), key=lambda name: better[name]["invoices"], default=None):
         advice = (
             f"The {best} policy would fit {better[best]['subscriptions']:,} subscription(s) "
             f"better: {better[best]['invoices']:,} more invoice(s) would recompute exactly."
