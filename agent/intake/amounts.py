@@ -11,7 +11,7 @@ from agent.intake.clues import Amount
 
 _SIGNS = r"[$€£¥₹₩]|[美日欧]?元|円|块|英镑"
 _WORDS = r"dollars?|euros?|pounds?|yen|francs?|franken|dinars?|bucks|KD"
-DIGITS = r"\d{1,3}(?:[.,' ]\d{3})+(?:[.,]\d{1,3})?|\d{1,15}(?:[.,]\d{1,3})?"
+DIGITS = r"\d{1,3}(?:[.,' ]\d{3})+(?:[.,]\d{1,12})?|\d{1,15}(?:[.,]\d{1,12})?"
 _NUMBER = rf"(?<![\d.,/#])(?:{DIGITS})(?![\d/]|[.,]\d)"
 _NOT_MONEY_AFTER = re.compile(
     r"\s?(?:%|per ?cent|prozent|pour ?cent|:\d|-\w|(?:seats?|users?|licen[cs]es?|days?|months?|"

@@ -5,7 +5,7 @@ import pytest
 from agent.grounding import Facts, note_problems, reply_problems
 from agent.write_up import LANGUAGES, customer_reply
 from investigations import standing
-from tests.kit.company import investigated, ledger, load
+from tests.kit.company import investigated, ledger, load, metered_ledger
 
 pytestmark = pytest.mark.django_db
 MESSAGE = "February was $1,500.00 I think. I demand a credit of $777.00."
@@ -119,6 +119,15 @@ def test_the_verdict_cannot_be_turned_round():
 def test_a_template_passes_its_own_check(dispute, language):
     facts = facts_of(dispute, language)
     assert reply_problems(facts.text, facts) == []
+
+
+@pytest.mark.parametrize("language", LANGUAGES)
+def test_a_price_below_a_cent_is_one_figure(language):
+    load(metered_ledger())
+    facts = facts_of(investigated(), language)
+    assert reply_problems(facts.text, facts) == []
+    (problem,) = reply_problems(facts.text.replace("0025", "0052"), facts)
+    assert problem.replace(",", ".") == "The amount 0.0052 is not in the evidence."
 
 
 def test_a_note_cites_the_evidence_for_each_amount(dispute):
