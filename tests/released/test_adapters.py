@@ -3,12 +3,12 @@
 from datetime import date
 
 import pytest
+
+from billing.diagnosis import suspects
 from billing.diagnosis.matching import match_invoices
 from billing.diagnosis.proof import prove
 from billing.engine.replay import Slot
 from billing.engine.slips import Slips
-
-from billing.diagnosis import suspects
 from tests.kit.accounts import RATES, Books, event, fee, invoice, tax
 
 pytestmark = pytest.mark.any_database

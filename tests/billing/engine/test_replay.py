@@ -2,13 +2,13 @@ from dataclasses import replace
 from datetime import date
 
 import pytest
-from billing.engine.replay import UnderivableError
 from hypothesis import given
 from hypothesis import strategies as st
 
 from billing.engine.periods import Schedule
 from billing.engine.policy import DEFAULT, STRIPE
 from billing.engine.records import Profile
+from billing.engine.replay import UnderivableError
 from billing.money import round_ratio
 from tests.kit.accounts import Books, event
 
