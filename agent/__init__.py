@@ -1,1 +1,5 @@
 """One investigation: a request in, a report out."""
+
+from agent import compat
+
+compat.install()

@@ -8,7 +8,7 @@ from pydantic import BaseModel
 from agent.evidence import Evidence
 from agent.llm.forms import SubmitFindings
 from agent.tools.results import InvoiceSummary, MissingRecord
-from billing.recomputation import Recomputation
+from billing.diagnosis.recomputation import Recomputation
 
 
 class Action(StrEnum):

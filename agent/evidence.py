@@ -8,10 +8,10 @@ from pydantic import BaseModel
 from agent.tools.calls import Called
 from agent.tools.results import AccountVerdicts, DraftRecord, InvoiceSummary, Quote
 from billing.diagnosis.causes import label_of
+from billing.diagnosis.expected_lines import ExpectedLine
+from billing.diagnosis.recomputation import Recomputation
 from billing.diagnosis.remedies import REMEDIES
 from billing.engine.records import LineKind
-from billing.expected_lines import ExpectedLine
-from billing.recomputation import Recomputation
 from billing.sentences import MONEY_SUFFIXES, UNITS_SUFFIX
 
 

@@ -5,20 +5,20 @@ from zoneinfo import ZoneInfo
 
 from agent import evidence
 from agent import write_up as writer
-from agent.claims import not_on_record
 from agent.contract import Action, Examined, Handover, NoteState, Request
 from agent.grounding import Facts, without_unsupported
 from agent.intake import Reading, read_message
+from agent.intake.claims import not_on_record
+from agent.intake.locate import Location
+from agent.intake.locate import locate as locate_invoices
 from agent.llm import cross_check, writing
 from agent.llm.reading import is_understood, read_with
-from agent.locate import Location
-from agent.locate import locate as locate_invoices
 from agent.state import Context, Listed, State, Update
 from agent.tools import results
 from agent.tools.calls import ToolFailedError, Tools
 from agent.verdict import action_for, conclude
 from agent.write_up.note import model_paragraph
-from billing.recomputation import Recomputation
+from billing.diagnosis.recomputation import Recomputation
 
 # Refusals that a person must settle. Any other means that the books moved, and the run is repeated.
 _FOR_A_PERSON = ("declined", "over_cap")

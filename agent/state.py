@@ -8,9 +8,9 @@ from pydantic import BaseModel
 from agent.contract import Brief, Examined, NoteState, Request, Step
 from agent.evidence import Evidence, numbered
 from agent.intake import Reading
+from agent.intake.locate import Location
 from agent.llm.chat import Message, Model, ToolCall, ToolSpec, Turn
 from agent.llm.forms import SubmitFindings
-from agent.locate import Location
 from agent.tools.calls import Tools
 from agent.tools.results import AccountVerdicts, CustomerRecord, InvoiceSummary
 

@@ -5,13 +5,13 @@ from decimal import Decimal
 
 from agent.contract import Action, Brief, Examined, Handover, NoteState
 from agent.intake import Reading
-from agent.locate import Location
+from agent.intake.locate import Location
 from agent.tools.results import AccountVerdicts
 from billing.diagnosis.causes import MISSING_INVOICE
 from billing.diagnosis.check import Verdict
 from billing.diagnosis.reasons import REASONS
+from billing.diagnosis.recomputation import Recomputation
 from billing.engine.records import InvoiceStatus
-from billing.recomputation import Recomputation
 
 MAX_REASONS = 3
 NO_ERROR = "no_error"

@@ -10,7 +10,7 @@ from drf_spectacular.utils import extend_schema
 from rest_framework.request import Request
 from rest_framework.views import APIView
 
-from investigations import tokens
+from investigations.access import tokens
 from investigations.api.access import token_of
 from investigations.api.parsing import MAX_BODY_BYTES, read_at_most
 from investigations.models import ApiToken
@@ -46,7 +46,7 @@ async def _exchange(headers: list[tuple[bytes, bytes]], body: bytes) -> list[Mes
     # The SDK takes a second to import, and most web processes never need it.
     from mcp.server.transport_security import TransportSecuritySettings
 
-    from investigations.outside_tools import http_server
+    from investigations.integrations.mcp_tools import http_server
 
     app = http_server().streamable_http_app(
         stateless_http=True,

@@ -3,20 +3,20 @@ from django.contrib.auth import views as auth_views
 from django.urls import include, path, re_path
 
 from billsleuth_site.mcp_http import McpView
-from investigations import health
 from investigations.admin import site
-from investigations.metrics import MetricsView
-from investigations.stripe import webhook as stripe_webhook
-from investigations.support.views import home
-from investigations.zendesk import views as zendesk
+from investigations.integrations.stripe import webhook as stripe_webhook
+from investigations.integrations.zendesk import views as zendesk
+from investigations.monitoring import health
+from investigations.monitoring.metrics import MetricsView
+from investigations.web.support.views import home
 
-handler403 = "investigations.pages.access.forbidden"
+handler403 = "investigations.web.parts.access.forbidden"
 
 urlpatterns = [
     path("", home, name="home"),
     path("login/", auth_views.LoginView.as_view(template_name="support/login.html"), name="login"),
     path("logout/", auth_views.LogoutView.as_view(), name="logout"),
-    path("support/", include("investigations.support.urls")),
+    path("support/", include("investigations.web.support.urls")),
     path("admin/", site.urls),
     path("api/v1/", include("investigations.api.urls")),
     path("webhooks/stripe/", stripe_webhook.receive),

@@ -8,7 +8,7 @@ class InvestigationsConfig(AppConfig):
     name = "investigations"
 
     def ready(self) -> None:
-        from investigations import logins
+        from investigations.access import logins
 
         logins.connect()
         post_migrate.connect(_install_roles, sender=self)
@@ -17,7 +17,7 @@ class InvestigationsConfig(AppConfig):
 def _install_roles(app_config: AppConfig, **_: Any) -> None:
     from django.contrib.auth.management import create_permissions
 
-    from investigations import roles
+    from investigations.access import roles
 
     create_permissions(app_config, verbosity=0)  # Django's own receiver runs after this one.
     roles.install()

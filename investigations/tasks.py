@@ -6,10 +6,15 @@ from celery import shared_task
 from django.utils import timezone
 
 from billing.audit import chain
-from investigations import digest, leases, traces, uploads
+from investigations.accounting import uploads
 from investigations.api import idempotency
-from investigations.follow_ups import run_follow_up
-from investigations.health import WORKER_HEARTBEAT
+from investigations.approval import digest
+from investigations.disputes.follow_ups import run_follow_up
+from investigations.disputes.investigating import run_dispute
+from investigations.disputes.rewording import run_rewording
+from investigations.integrations.outbox import delivering
+from investigations.integrations.stripe.webhook import run_notice
+from investigations.jobs import leases
 from investigations.models import (
     Delivery,
     Dispute,
@@ -21,10 +26,8 @@ from investigations.models import (
     SweepChunk,
     Upload,
 )
-from investigations.outbox import delivering
-from investigations.rewording import run_rewording
-from investigations.running import run_dispute
-from investigations.stripe.webhook import run_notice
+from investigations.monitoring import traces
+from investigations.monitoring.health import WORKER_HEARTBEAT
 from investigations.sweeps.checking import run_chunk
 
 RUNNERS: dict[type[Job], Callable[[int], None]] = {

@@ -11,8 +11,8 @@ from django.db import transaction
 from billing.audit import COMMAND_LINE, Actor
 from billing.importers.ledger import import_ledger
 from billing.models import FinanceSettings, User
-from investigations import roles
-from investigations.filing import Complaint, file_dispute, find_customer
+from investigations.access import roles
+from investigations.disputes.filing import Complaint, file_dispute, find_customer
 from investigations.models import Dispute
 from scenarios.generator import sets, stories
 

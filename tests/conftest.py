@@ -7,7 +7,7 @@ from hypothesis import settings as hypothesis_settings
 
 from billing.audit import triggers
 from billing.models import User
-from investigations import roles
+from investigations.access import roles
 from tests.kit.installation import Installation, Template
 from tests.kit.model_server import ModelServer
 from tests.kit.stripe_account import StripeServer, account

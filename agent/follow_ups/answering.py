@@ -13,16 +13,16 @@ from agent.follow_ups import answers
 from agent.follow_ups.questions import QUESTIONS, Asked, questions_in
 from agent.grounding import Facts
 from agent.intake import Reading, read_message
+from agent.intake.locate import locate
 from agent.llm import writing
 from agent.llm.chat import Model
-from agent.locate import locate
 from agent.nodes import all_invoices, local_today
 from agent.tools import results
 from agent.tools.calls import ToolFailedError, Tools
 from agent.write_up import LANGUAGES
 from agent.write_up.reply import letter
 from agent.write_up.voice import Voice
-from billing.recomputation import Recomputation
+from billing.diagnosis.recomputation import Recomputation
 from billing.sentences import translatable as _
 
 MAX_PLANS = 4

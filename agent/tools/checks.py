@@ -8,13 +8,13 @@ from pydantic import Field
 
 from agent.tools import results
 from agent.tools.scope import current_scope
-from billing import recomputation
 from billing.credit_notes.drafting import draft_proven
+from billing.diagnosis import recomputation
 from billing.diagnosis.account import unapplied_total
+from billing.diagnosis.expected_lines import meter_readings
 from billing.diagnosis.remedies import REMEDIES, owed
 from billing.engine.records import LineKind
 from billing.errors import RefusedError
-from billing.expected_lines import meter_readings
 from billing.money import amount_text, to_minor
 
 

@@ -14,7 +14,8 @@ from agent.tools import checks, quotes
 from agent.tools.client import connect
 from agent.tools.scope import Scope, current_scope
 from agent.tools.server import READ_TOOLS, build_server
-from billing import audit, recomputation
+from billing import audit
+from billing.diagnosis import recomputation
 
 MODEL = audit.Actor("model")
 MAX_RESULT_CHARACTERS = 12_000

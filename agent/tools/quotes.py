@@ -9,6 +9,7 @@ from pydantic import Field
 
 from agent.tools import results
 from agent.tools.scope import current_scope
+from billing.diagnosis.expected_lines import charge_line, expected_lines
 from billing.engine.cases import bill_alone
 from billing.engine.charges import Charge
 from billing.engine.contract import Contract, UnderivableError
@@ -17,7 +18,6 @@ from billing.engine.quotes import holds_on, next_invoice_day, whole_period
 from billing.engine.records import Invoice, LineKind, Plan
 from billing.engine.segments import FEE_ROLES
 from billing.errors import RefusedError
-from billing.expected_lines import charge_line, expected_lines
 from billing.money import amount_text, price_text, quantity_text
 from billing.text import shortened
 

@@ -4,8 +4,8 @@ from datetime import date, datetime
 
 from pydantic import BaseModel, Field
 
-from billing.expected_lines import ExpectedLine, MeterReading
-from billing.recomputation import OwedAmount
+from billing.diagnosis.expected_lines import ExpectedLine, MeterReading
+from billing.diagnosis.recomputation import OwedAmount
 
 
 class TaxStatus(BaseModel):

@@ -8,8 +8,8 @@ from functools import cached_property
 from typing import Any
 
 from billing import audit
-from billing.books import CheckedAccount, check_customer
 from billing.errors import RefusedError
+from billing.ledger.books import CheckedAccount, check_customer
 from billing.models import Customer
 from billing.text import shortened, storable
 

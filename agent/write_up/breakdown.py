@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from decimal import Decimal
 
 from agent.write_up.voice import Voice
-from billing.expected_lines import ExpectedLine, PricedSlice
-from billing.recomputation import KindComparison
+from billing.diagnosis.expected_lines import ExpectedLine, PricedSlice
+from billing.diagnosis.recomputation import KindComparison
 from billing.sentences import translatable
 
 _LINES = {

@@ -6,8 +6,8 @@ from decimal import Decimal
 from agent.contract import Brief, ModelView, NoteState
 from agent.evidence import Evidence
 from billing.diagnosis.causes import label_of
+from billing.diagnosis.recomputation import Recomputation
 from billing.diagnosis.remedies import REMEDIES
-from billing.recomputation import Recomputation
 
 
 class _Citations:

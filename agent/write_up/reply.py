@@ -16,8 +16,8 @@ from agent.write_up.voice import Voice
 from billing.diagnosis.causes import CAUSES, DUPLICATE_CHARGE
 from billing.diagnosis.check import Verdict
 from billing.diagnosis.reasons import REASONS
+from billing.diagnosis.recomputation import ProvenCause
 from billing.diagnosis.remedies import REMEDIES
-from billing.recomputation import ProvenCause
 from billing.sentences import translatable as _
 
 _LEFT_OUT = {

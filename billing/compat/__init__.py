@@ -1,15 +1,17 @@
 """Keeps released names working over today's code. Nothing in the product uses them."""
 
-import sys
-from collections.abc import Sequence
 from importlib import import_module
-from importlib.abc import Loader, MetaPathFinder
-from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
 from types import ModuleType
 from typing import Any
 
-# A released module, and the adapter that answers for it.
+from billing.compat.finder import Amend, serve
+
+# A released module, and the module or adapter that answers for it.
 MOVED = {
+    "billing.book_rows": "billing.ledger.rows",
+    "billing.books": "billing.ledger.books",
+    "billing.prepared": "billing.ledger.prepared",
+    "billing.recomputation": "billing.diagnosis.recomputation",
     "billing.engine.bill": "billing.compat.bill",
     "billing.engine.history": "billing.compat.history",
     "billing.engine.replay": "billing.compat.replay",
@@ -19,8 +21,6 @@ MOVED = {
     "billing.diagnosis.proof": "billing.compat.proof",
     "billing.diagnosis.suspects": "billing.compat.suspects",
 }
-# `InvoiceCheck.case` is now this module's `Case`, which lacks `replay`, `slot` and the like.
-_CASES = "billing.engine.cases"
 
 
 def _released_attribute(case: Any, name: str) -> Any:
@@ -29,28 +29,13 @@ def _released_attribute(case: Any, name: str) -> Any:
     return getattr(import_module("billing.compat.case").as_released(case), name)
 
 
-class _Alias(Loader):
-    def exec_module(self, module: ModuleType) -> None:
-        sys.modules[module.__name__] = import_module(MOVED[module.__name__])
+def _amend_cases(module: ModuleType) -> None:
+    """`InvoiceCheck.case` is now this module's `Case`, which lacks `replay` and `slot`."""
+    module.Case.__getattr__ = _released_attribute
 
 
-class _CasesLoader(SourceFileLoader):
-    def exec_module(self, module: ModuleType) -> None:
-        super().exec_module(module)
-        module.Case.__getattr__ = _released_attribute
-
-
-class _Finder(MetaPathFinder):
-    def find_spec(
-        self, name: str, path: Sequence[str] | None, target: ModuleType | None = None
-    ) -> ModuleSpec | None:
-        if name in MOVED:
-            return ModuleSpec(name, _Alias())
-        if name == _CASES and (spec := PathFinder.find_spec(name, path)) and spec.origin:
-            spec.loader = _CasesLoader(name, spec.origin)
-            return spec
-        return None
+AMENDED: dict[str, Amend] = {"billing.engine.cases": _amend_cases}
 
 
 def install() -> None:
-    sys.meta_path.insert(0, _Finder())
+    serve(MOVED, AMENDED)

@@ -10,13 +10,13 @@ from django.db import transaction
 from django.db.models import F, Q
 
 from billing import audit
-from billing.books import CheckedAccount, check_customer, lock_customer
 from billing.diagnosis.check import InvoiceCheck
+from billing.diagnosis.recomputation import Recomputation, recompute
 from billing.diagnosis.remedies import REMEDIES, Purpose, Remedy, faults_behind, owed, remedy_for
 from billing.errors import RefusedError
+from billing.ledger.books import CheckedAccount, check_customer, lock_customer
 from billing.models import AuditEntry, CreditNote, Customer, Invoice, User
 from billing.money import amount_text, money_text
-from billing.recomputation import Recomputation, recompute
 
 # A person has ruled on these, so the same overcharge is never drafted again without one.
 DECLINED = Q(status__in=[CreditNote.Status.REJECTED, CreditNote.Status.REVERSED]) | Q(

@@ -6,15 +6,15 @@ from fractions import Fraction
 from typing import Any
 
 from billing import audit
-from billing.books import CheckedAccount
 from billing.credit_notes.drafting import record
 from billing.diagnosis.check import InvoiceCheck
+from billing.diagnosis.recomputation import recompute
 from billing.diagnosis.remedies import REMEDIES, Purpose
 from billing.engine.records import LineKind
 from billing.errors import RefusedError
+from billing.ledger.books import CheckedAccount
 from billing.models import Counter, CreditNote, FinanceSettings, User
 from billing.money import amount_text, percent_text, round_ratio
-from billing.recomputation import recompute
 from billing.text import storable
 
 NUMBER_PREFIXES = {Counter.Name.CREDIT_NOTE: "CN", Counter.Name.APPROVAL_RECORD: "AR"}

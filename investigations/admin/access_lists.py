@@ -10,12 +10,12 @@ from django.utils import timezone
 from unfold.forms import AdminPasswordChangeForm, UserChangeForm, UserCreationForm
 
 from billing.models import User
-from investigations import tokens
+from investigations.access import tokens
 from investigations.admin.base import ReadOnlyAdmin
 from investigations.admin.control_lists import NeverDeleted
 from investigations.admin.site import site
 from investigations.models import ApiToken
-from investigations.pages.access import actor_of
+from investigations.web.parts.access import actor_of
 
 
 @admin.register(User, site=site)

@@ -16,9 +16,9 @@ from unfold.paginator import InfinitePaginator
 
 from billing import audit
 from billing.errors import RefusedError
+from investigations.accounting.spreadsheets import Sheet, csv_lines
 from investigations.admin.site import site
-from investigations.pages.access import actor_of
-from investigations.spreadsheets import Sheet, csv_lines
+from investigations.web.parts.access import actor_of
 
 
 class _ReadOnly:

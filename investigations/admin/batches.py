@@ -13,11 +13,11 @@ from billing.diagnosis.causes import label_of
 from billing.errors import RefusedError
 from billing.models import ApprovalThreshold, CreditNote
 from billing.money import money_text
-from investigations import approval
 from investigations.admin.site import site
-from investigations.approval import Outcome, Seen
-from investigations.pages.access import user_of
-from investigations.stripe import orders
+from investigations.approval import decisions
+from investigations.approval.decisions import Outcome, Seen
+from investigations.integrations.stripe import orders
+from investigations.web.parts.access import user_of
 
 MAX_BATCH = 200
 QUEUE = "admin:investigations_draft_changelist"
@@ -32,16 +32,16 @@ def confirmation_page(request: HttpRequest, drafts: QuerySet[CreditNote]) -> Htt
     notes = list(drafts.defer(None).select_related("customer", "invoice")[: MAX_BATCH + 1])
     batch = [Seen(note, note.amount, note.revision) for note in notes[:MAX_BATCH]]
     try:
-        approval.require_one_cause(batch)
+        decisions.require_one_cause(batch)
     except RefusedError as error:
         messages.error(request, f"{error.message} Filter the queue by cause first.")
         return None
     thresholds = dict(ApprovalThreshold.objects.values_list("currency", "amount"))
     totals = [
         (money_text(total, currency), currency in thresholds and total >= thresholds[currency])
-        for currency, total in approval.batch_totals(batch).items()
+        for currency, total in decisions.batch_totals(batch).items()
     ]
-    rows = [(seen.note, approval.facts_to_confirm(seen.note)) for seen in batch]
+    rows = [(seen.note, decisions.facts_to_confirm(seen.note)) for seen in batch]
     return site.render(
         request,
         "batch",
@@ -54,7 +54,7 @@ def confirmation_page(request: HttpRequest, drafts: QuerySet[CreditNote]) -> Htt
     )
 
 
-@site.page("notes/batch/", "approve_batch", approval.APPROVE)
+@site.page("notes/batch/", "approve_batch", decisions.APPROVE)
 @require_POST
 def approve_batch(request: HttpRequest) -> HttpResponse:
     try:
@@ -66,7 +66,7 @@ def approve_batch(request: HttpRequest) -> HttpResponse:
     except (ValueError, KeyError, OverflowError):
         raise Http404 from None
     try:
-        outcomes = approval.approve_batch(
+        outcomes = decisions.approve_batch(
             batch=batch,
             user=user_of(request),
             now=timezone.now(),

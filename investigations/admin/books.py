@@ -17,14 +17,14 @@ from django.utils.http import urlencode
 from unfold.paginator import InfinitePaginator
 
 from billing import models
-from billing.books import lock_customer
+from billing.ledger.books import lock_customer
 from billing.models.base import BILLION
 from billing.money import as_decimal, money_text, percent_text
 from billing.sentences import english_date
 from investigations.admin.base import AuditedAdmin, ReadOnlyAdmin, ReadOnlyInline
 from investigations.admin.site import site
-from investigations.pages.access import user_of
-from investigations.search import find_customers
+from investigations.web.parts.access import user_of
+from investigations.web.search import find_customers
 
 
 def money(field: str, currency: str = "currency") -> Callable[[Any, Any], str]:

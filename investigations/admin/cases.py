@@ -10,13 +10,13 @@ from django.utils import timezone
 
 from billing.engine.records import EventType
 from billing.models import Customer
-from investigations import escalations, facts
 from investigations.admin import forms
 from investigations.admin.base import action_page
 from investigations.admin.site import site
+from investigations.disputes import agreed_facts, escalations
 from investigations.models import Dispute
-from investigations.pages.access import user_of
-from investigations.pages.dispute import dispute_context
+from investigations.web.parts.access import user_of
+from investigations.web.parts.dispute import dispute_context
 
 CHANGE = "investigations.change_dispute"
 
@@ -117,9 +117,11 @@ def add_fact(request: HttpRequest, pk: int) -> HttpResponse:
     def perform(data: dict[str, Any]) -> str:
         who: dict[str, Any] = {"user": user_of(request), "now": timezone.now()}
         if (kind := data.pop("kind")) == form.EXEMPTION:
-            facts.add_exemption(customer=customer, day=data["day"], reason=data["reason"], **who)
+            agreed_facts.add_exemption(
+                customer=customer, day=data["day"], reason=data["reason"], **who
+            )
         else:
-            facts.add_event(type_=EventType(kind), **data, **who)
+            agreed_facts.add_event(type_=EventType(kind), **data, **who)
         return "The fact is added. This customer's open disputes are being investigated again."
 
     latest = customer.disputes.order_by("pk").last()

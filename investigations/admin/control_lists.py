@@ -16,7 +16,7 @@ from investigations.admin.base import AuditedAdmin
 from investigations.admin.books import money
 from investigations.admin.forms import minor_units
 from investigations.admin.site import site
-from investigations.pages.access import user_of
+from investigations.web.parts.access import user_of
 
 
 class NeverDeleted(AuditedAdmin):

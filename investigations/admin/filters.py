@@ -11,8 +11,8 @@ from django.utils import timezone
 from billing.diagnosis.causes import CAUSES
 from billing.models import CreditNote, Plan
 from billing.money import decimals
-from investigations import controls
-from investigations.pages.access import user_of
+from investigations.approval import controls
+from investigations.web.parts.access import user_of
 
 
 class ChoiceFilter(SimpleListFilter):

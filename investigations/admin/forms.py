@@ -9,9 +9,9 @@ from billing.diagnosis.remedies import Purpose
 from billing.engine.records import EventType
 from billing.models import Coupon, Customer
 from billing.money import to_minor
-from investigations import exports
-from investigations.filing import MAX_MESSAGE_LENGTH
-from investigations.support.forms import InvoiceChoice
+from investigations.accounting import exports
+from investigations.disputes.filing import MAX_MESSAGE_LENGTH
+from investigations.web.support.forms import InvoiceChoice
 
 
 def reason_field(label: str = "Reason") -> forms.CharField:

@@ -12,10 +12,10 @@ from billing.errors import RefusedError
 from investigations.admin.base import OwnPageAdmin
 from investigations.admin.control_lists import NeverDeleted
 from investigations.admin.site import site
+from investigations.integrations.outbox import delivering
 from investigations.models import Delivery, WebhookEndpoint
-from investigations.outbox import delivering
-from investigations.pages.access import user_of
 from investigations.templatetags.billsleuth import badge
+from investigations.web.parts.access import user_of
 
 
 @admin.register(WebhookEndpoint, site=site)

@@ -12,10 +12,10 @@ from billing.models import Approval, CreditNote
 from investigations.admin import batches, filters
 from investigations.admin.base import OwnPageAdmin
 from investigations.admin.site import site
-from investigations.approval import APPROVE
+from investigations.approval.decisions import APPROVE
 from investigations.models import Dispute, Draft, Escalation
-from investigations.search import search_disputes, search_notes
 from investigations.templatetags.billsleuth import age, badge
+from investigations.web.search import search_disputes, search_notes
 
 
 class NoteList(OwnPageAdmin):

@@ -9,26 +9,28 @@ from django.urls import reverse
 from django.utils import timezone
 from django.views.decorators.http import require_POST
 
-from billing.books import check_customer
 from billing.credit_notes.drafting import is_current
 from billing.credit_notes.pdf import render_pdf
+from billing.diagnosis.recomputation import Recomputation
 from billing.diagnosis.remedies import warnings
 from billing.errors import RefusedError
+from billing.ledger.books import check_customer
 from billing.models import CreditNote
 from billing.money import to_major
-from billing.recomputation import Recomputation
-from investigations import approval, controls, exports, standing
+from investigations.accounting import exports
 from investigations.admin import forms
 from investigations.admin.base import action_page, as_download, record_export
 from investigations.admin.batches import QUEUE
 from investigations.admin.site import site
-from investigations.approval import APPROVE, Outcome, Seen
+from investigations.approval import controls, decisions
+from investigations.approval.decisions import APPROVE, Outcome, Seen
+from investigations.disputes import status
+from investigations.integrations.stripe import orders
 from investigations.models import Delivery
-from investigations.pages.access import user_of
-from investigations.pages.comparison import side_by_side
-from investigations.pages.timeline import timeline
-from investigations.stripe import orders
 from investigations.sweeps.results import others_affected
+from investigations.web.parts.access import user_of
+from investigations.web.parts.comparison import side_by_side
+from investigations.web.parts.timeline import timeline
 
 
 def _note(pk: int) -> CreditNote:
@@ -67,7 +69,7 @@ def note_page(request: HttpRequest, pk: int) -> HttpResponse:
         if check := account.checks.get(note.invoice.external_id):
             context["warnings"] = list(warnings(check, account.checks.values()))
         if investigated:
-            context["reply"] = standing.reply_once_issued(investigated, note)
+            context["reply"] = status.reply_once_issued(investigated, note)
     return site.render(request, "note", title=f"{note} · {note.money}", **context)
 
 
@@ -83,7 +85,7 @@ def _decision_context(request: HttpRequest, note: CreditNote) -> dict[str, Any]:
         "obstacle": obstacle,
         "goes_to_stripe": orders.applies_to(note),
         "routes": orders.needs_route(note) and CreditNote.Route.choices,
-        "facts": approval.facts_to_confirm(note),
+        "facts": decisions.facts_to_confirm(note),
     }
 
 
@@ -101,7 +103,7 @@ def approve(request: HttpRequest, pk: int) -> HttpResponse:
         return redirect(_page_of(note))
     data = form.cleaned_data
     try:
-        outcome = approval.approve(
+        outcome = decisions.approve(
             seen=Seen(note, data["amount"], data["revision"]),
             facts_confirmed=data["facts_confirmed"],
             route=data["route"],
@@ -127,7 +129,7 @@ def reject(request: HttpRequest, pk: int) -> HttpResponse:
     note, form = _note(pk), forms.ReasonForm(request.POST)
     if form.is_valid():
         try:
-            approval.reject(
+            decisions.reject(
                 note=note, user=user_of(request), now=timezone.now(), **form.cleaned_data
             )
         except RefusedError as error:
@@ -145,7 +147,7 @@ def change_amount(request: HttpRequest, pk: int) -> HttpResponse:
     form = forms.AmountForm(request.POST or None, currency=note.currency, initial=initial)
 
     def perform(data: dict[str, Any]) -> str:
-        approval.change_amount(note=note, user=user_of(request), now=timezone.now(), **data)
+        decisions.change_amount(note=note, user=user_of(request), now=timezone.now(), **data)
         return "The amount is changed."
 
     intro = "Approvals so far are voided, and someone else must approve the new amount."
@@ -159,7 +161,7 @@ def settle(request: HttpRequest, pk: int) -> HttpResponse:
     note, form = _note(pk), forms.SettleForm(request.POST or None)
 
     def perform(data: dict[str, Any]) -> str:
-        approval.settle(note=note, user=user_of(request), now=timezone.now(), **data)
+        decisions.settle(note=note, user=user_of(request), now=timezone.now(), **data)
         return f"{note} is settled."
 
     intro = f"Do this once the {note.money} has reached the customer. It cannot be undone."
@@ -173,7 +175,7 @@ def reverse_note(request: HttpRequest, pk: int) -> HttpResponse:
     note, form = _note(pk), forms.ReasonForm(request.POST or None)
 
     def perform(data: dict[str, Any]) -> str:
-        reversal = approval.reverse(note=note, user=user_of(request), now=timezone.now(), **data)
+        reversal = decisions.reverse(note=note, user=user_of(request), now=timezone.now(), **data)
         return f"{reversal} reverses {note}."
 
     intro = "The note stays in the books. A new entry, with the next number, undoes it."

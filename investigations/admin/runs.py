@@ -8,7 +8,7 @@ from django.shortcuts import get_object_or_404
 from investigations.admin.base import as_download, record_export
 from investigations.admin.site import site
 from investigations.models import Investigation
-from investigations.traces import trace_of
+from investigations.monitoring.traces import trace_of
 
 VIEW = "billing.view_auditentry"
 

@@ -11,8 +11,8 @@ from django.utils.http import url_has_allowed_host_and_scheme
 from django.views.decorators.cache import never_cache
 from unfold.sites import UnfoldAdminSite
 
-from investigations.dashboard import dashboard_context
-from investigations.pages.access import View, requires
+from investigations.web.dashboard import dashboard_context
+from investigations.web.parts.access import View, requires
 
 OPENS_THE_DESK = "billing.view_creditnote"
 

@@ -8,12 +8,12 @@ from django.shortcuts import get_object_or_404, redirect
 from django.utils import timezone
 from django.views.decorators.http import require_POST
 
-from investigations import exports
+from investigations.accounting import exports
 from investigations.admin.base import OwnPageAdmin, csv_download
 from investigations.admin.site import site
 from investigations.models import SweepRun
-from investigations.pages.access import actor_of
 from investigations.sweeps import checking, notices, results
+from investigations.web.parts.access import actor_of
 
 VIEW, START = "investigations.view_sweeprun", "investigations.add_sweeprun"
 RECIPIENTS_SHOWN = 50

@@ -15,12 +15,12 @@ from billing.importers.mappings import reading_options
 from billing.importers.options import WritingOptions
 from billing.importers.template import write_template
 from billing.models import ImportMapping
-from investigations import exports, uploads
+from investigations.accounting import exports, uploads
 from investigations.admin.base import as_download, csv_download
 from investigations.admin.forms import ExportForm, day_field
 from investigations.admin.site import site
 from investigations.models import Upload
-from investigations.pages.access import user_of
+from investigations.web.parts.access import user_of
 
 IMPORT = "billing.import_ledger"
 XLSX = "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet"

@@ -13,7 +13,7 @@ from rest_framework.permissions import BasePermission
 from rest_framework.request import Request
 from rest_framework.throttling import BaseThrottle
 
-from investigations import tokens
+from investigations.access import tokens
 from investigations.models import ApiToken
 
 logger = logging.getLogger(__name__)

@@ -10,11 +10,12 @@ from rest_framework.decorators import action
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from investigations import filing, reports, tokens
+from investigations.access import tokens
 from investigations.api import idempotency
 from investigations.api.access import token_of
 from investigations.api.requests import DisputeSerializer, FollowUpSerializer, complaint_from
 from investigations.api.responses import ReportSerializer
+from investigations.disputes import filing, reports
 from investigations.models import ApiToken, Dispute
 
 _ID = OpenApiParameter("id", str, "path", pattern=r"^D-[0-9]+$", description="Such as D-000042.")

@@ -10,7 +10,7 @@ from rest_framework.views import APIView
 from billing.importers.ledger import ImportReport, import_records
 from billing.importers.options import WritingOptions
 from billing.importers.schema import IMPORTED
-from investigations import tokens
+from investigations.access import tokens
 from investigations.api import idempotency
 from investigations.api.access import token_of
 from investigations.api.parsing import require_single_values

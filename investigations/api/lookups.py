@@ -8,7 +8,7 @@ from rest_framework import generics
 from billing.models import CreditNote, Customer, Invoice
 from investigations.api import responses
 from investigations.models import ApiToken
-from investigations.search import find_customers
+from investigations.web.search import find_customers
 
 
 class CustomerFilter(filterset.FilterSet):

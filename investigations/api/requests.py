@@ -6,7 +6,12 @@ from typing import Any
 from drf_spectacular.utils import extend_schema_field
 from rest_framework import serializers
 
-from investigations.filing import MAX_MESSAGE_LENGTH, Complaint, find_customer, find_invoice
+from investigations.disputes.filing import (
+    MAX_MESSAGE_LENGTH,
+    Complaint,
+    find_customer,
+    find_invoice,
+)
 
 
 @extend_schema_field({"oneOf": [{"type": "string", "maxLength": 255}, {"type": "integer"}]})

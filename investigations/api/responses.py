@@ -1,4 +1,4 @@
-"""The shapes of responses. `ReportSerializer` documents what `investigations.reports` builds."""
+"""The shapes of responses. `ReportSerializer` documents what `disputes.reports` builds."""
 
 from typing import Any
 
@@ -6,8 +6,8 @@ from rest_framework import serializers
 
 from billing.models import CreditNote, Customer, Invoice
 from billing.money import amount_text
+from investigations.disputes.reports import note_summary, report_of
 from investigations.models import Dispute
-from investigations.reports import note_summary, report_of
 
 
 def _texts() -> serializers.ListField:

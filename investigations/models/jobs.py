@@ -9,7 +9,7 @@ OUTBOX_QUEUE = "outbox"
 
 
 class Job(models.Model):
-    """A row that stands for work. The broker only wakes a worker; see `investigations.leases`."""
+    """A row that stands for work. The broker only wakes a worker; see `jobs.leases`."""
 
     wake_at = models.DateTimeField(null=True, editable=False)  # Null once there is nothing to do.
     lease_token = models.UUIDField(null=True, editable=False)

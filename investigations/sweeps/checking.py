@@ -12,7 +12,6 @@ from django.db.models import Count, Max
 from django.utils import timezone
 
 from billing import audit
-from billing.books import load_accounts, load_catalogue
 from billing.credit_notes.drafting import DECLINED
 from billing.diagnosis.account import count_exact, diagnose
 from billing.diagnosis.check import COUNTED, InvoiceCheck, Verdict
@@ -20,9 +19,10 @@ from billing.diagnosis.gaps import MissingInvoice
 from billing.diagnosis.remedies import owed
 from billing.engine.policy import SHIPPED
 from billing.engine.records import Account, Catalogue
+from billing.ledger.books import load_accounts, load_catalogue
 from billing.models import CreditNote, Invoice, Subscription
-from investigations import leases
-from investigations.leases import Lease, LeaseLostError
+from investigations.jobs import leases
+from investigations.jobs.leases import Lease, LeaseLostError
 from investigations.models import SweepChunk, SweepFinding, SweepGap, SweepRun
 
 logger = logging.getLogger(__name__)

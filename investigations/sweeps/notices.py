@@ -7,9 +7,9 @@ from django.db import transaction
 from django.db.models import Exists, OuterRef, QuerySet
 
 from billing.audit import Actor
-from billing.books import lock_customer
+from billing.ledger.books import lock_customer
 from billing.models import CreditNote
-from investigations.filing import Complaint, file_dispute
+from investigations.disputes.filing import Complaint, file_dispute
 from investigations.models import Dispute, SweepFinding, SweepRun
 
 

@@ -17,9 +17,9 @@ from billing.audit import COMMAND_LINE
 from billing.engine import records
 from billing.importers.ledger import import_ledger
 from billing.importers.schema import IMPORTED
-from investigations.filing import Complaint, file_dispute
+from investigations.disputes.filing import Complaint, file_dispute
+from investigations.disputes.investigating import run_to_the_end
 from investigations.models import Dispute
-from investigations.running import run_to_the_end
 from investigations.sweeps import checking, results
 
 # The columns that the engine reads.

@@ -17,9 +17,10 @@ from billing.audit import COMMAND_LINE
 from billing.errors import RefusedError
 from billing.importers.json_files import read_json_lines
 from billing.models import AuditEntry
-from investigations import leases, tokens
+from investigations.access import tokens
 from investigations.api.requests import complaint_from
-from investigations.filing import file_dispute
+from investigations.disputes.filing import file_dispute
+from investigations.jobs import leases
 from investigations.models import Dispute
 from scenarios.benchmarks.floors import FLOOR_TASK, TOOL_CALLS
 from scenarios.evaluation.statistics import percentile

@@ -11,8 +11,8 @@ from django.utils import timezone
 
 from billing.audit import COMMAND_LINE
 from billing.models import CreditNote, Invoice, User
+from investigations.disputes.investigating import run_to_the_end
 from investigations.models import Dispute, SweepRun
-from investigations.running import run_to_the_end
 from investigations.sweeps import notices
 from scenarios.benchmarks.books import sweep, timed, vacuum
 

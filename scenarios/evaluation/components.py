@@ -16,14 +16,14 @@ from agent.contract import Report, Request
 from agent.graph import investigate
 from agent.grounding import Facts, reply_problems
 from agent.intake import read_message
-from agent.locate import locate
+from agent.intake.locate import locate
 from agent.tools import results
 from agent.tools.calls import Tools
 from agent.tools.client import with_tools
 from agent.tools.scope import Scope
 from billing.audit import COMMAND_LINE
+from billing.diagnosis.recomputation import Recomputation
 from billing.importers.ledger import import_ledger
-from billing.recomputation import Recomputation
 from investigations.api.requests import complaint_from
 from scenarios.evaluation import throwaway
 from scenarios.evaluation.cases import Case, Credit

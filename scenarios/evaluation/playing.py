@@ -11,11 +11,12 @@ from agent.models import ModelCall
 from billing.audit import COMMAND_LINE
 from billing.models import CreditNote
 from billing.money import to_major
-from investigations import filing, traces
 from investigations.api.requests import complaint_from
-from investigations.follow_ups import run_follow_up
+from investigations.disputes import filing
+from investigations.disputes.follow_ups import run_follow_up
+from investigations.disputes.investigating import run_to_the_end
 from investigations.models import Dispute, FollowUp
-from investigations.running import run_to_the_end
+from investigations.monitoring import traces
 from scenarios.evaluation import marking
 from scenarios.evaluation.cases import Case, Credit
 from scenarios.evaluation.customers import Customer

@@ -4,7 +4,7 @@ import pytest
 
 from agent.grounding import Facts, note_problems, reply_problems
 from agent.write_up import LANGUAGES, customer_reply
-from investigations import standing
+from investigations.disputes import status
 from tests.kit.company import investigated, ledger, load, metered_ledger
 
 pytestmark = pytest.mark.django_db
@@ -16,10 +16,10 @@ OPENING = (
 
 def facts_of(dispute, language="en"):
     notes = dispute.current_notes()
-    brief = standing.open_brief(dispute, notes).model_copy(update={"language": language})
+    brief = status.open_brief(dispute, notes).model_copy(update={"language": language})
     states, evidence = (
-        list(map(standing.state_of, notes)),
-        standing.stored_evidence(dispute.investigation),
+        list(map(status.state_of, notes)),
+        status.stored_evidence(dispute.investigation),
     )
     return Facts(
         brief, states, evidence, customer_reply(brief, states, evidence), dispute.message, language

@@ -5,7 +5,7 @@ from decimal import Decimal
 import pytest
 
 from agent.intake import read_message
-from agent.locate import locate
+from agent.intake.locate import locate
 from agent.tools.results import InvoiceSummary
 from billing.engine.periods import add_months
 

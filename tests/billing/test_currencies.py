@@ -2,10 +2,10 @@ import pytest
 
 from agent.evidence import Evidence
 from agent.write_up.voice import Voice
-from billing.books import load_catalogue
+from billing.ledger.books import load_catalogue
 from billing.models import Currency
 from billing.money import amount_text
-from investigations.verification import CHECKS
+from investigations.accounting.verification import CHECKS
 from tests.kit.company import load, refused
 
 

@@ -12,11 +12,11 @@ from billing.errors import RefusedError
 from billing.importers.ledger import import_records
 from billing.importers.options import WritingOptions
 from billing.models import CreditNote, Customer
-from investigations import approval
-from investigations.filing import Complaint, add_follow_up, file_dispute
-from investigations.follow_ups import run_follow_up
+from investigations.approval import decisions
+from investigations.disputes.filing import Complaint, add_follow_up, file_dispute
+from investigations.disputes.follow_ups import run_follow_up
+from investigations.disputes.investigating import run_dispute
 from investigations.models import Dispute
-from investigations.running import run_dispute
 
 MESSAGE = "Our February invoice looks too high."
 
@@ -198,12 +198,12 @@ def fresh(row):
 
 
 def seen(note):
-    return approval.Seen(note, note.amount, note.revision)
+    return decisions.Seen(note, note.amount, note.revision)
 
 
 def approve(note, user, **options):
     options = {"facts_confirmed": True} | options
-    return approval.approve(seen=seen(note), user=user, now=timezone.now(), **options)
+    return decisions.approve(seen=seen(note), user=user, now=timezone.now(), **options)
 
 
 def issued(user, **ledger_options):

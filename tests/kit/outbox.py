@@ -1,7 +1,7 @@
 from django.utils import timezone
 
+from investigations.integrations.outbox.delivering import run_delivery
 from investigations.models import Delivery
-from investigations.outbox.delivering import run_delivery
 
 
 def deliver():

@@ -8,9 +8,9 @@ from datetime import UTC, datetime
 from django.utils import timezone
 
 from billing.audit import COMMAND_LINE
-from billing.books import check_customer
 from billing.importers.stripe import store
 from billing.importers.stripe.loading import load_pending
+from billing.ledger.books import check_customer
 from billing.models import Customer
 from tests.kit.loopback import LOST, Loopback
 

@@ -5,8 +5,8 @@ from django.utils import timezone
 
 from billing.audit import COMMAND_LINE
 from billing.management import base
-from investigations import tokens
-from investigations.filing import find_customer
+from investigations.access import tokens
+from investigations.disputes.filing import find_customer
 
 
 class Command(base.Command):

@@ -5,8 +5,8 @@ from django.utils import timezone
 
 from billing.audit import COMMAND_LINE
 from billing.management import base
-from investigations.erasure import erase_customer
-from investigations.filing import find_customer
+from investigations.accounting.erasure import erase_customer
+from investigations.disputes.filing import find_customer
 
 
 class Command(base.Command):

@@ -13,10 +13,10 @@ from billing.importers.json_files import read_json_lines
 from billing.management import base
 from investigations.api.problems import describe
 from investigations.api.requests import complaint_from
-from investigations.filing import Complaint, file_dispute
+from investigations.disputes.filing import Complaint, file_dispute
+from investigations.disputes.investigating import run_to_the_end
+from investigations.disputes.reports import report_on
 from investigations.models import Dispute
-from investigations.reports import report_on
-from investigations.running import run_to_the_end
 
 
 class Command(base.Command):

@@ -5,7 +5,7 @@ from django.core.management.base import CommandParser
 
 from billing.management import base
 from billing.models import Customer
-from investigations.filing import find_customer
+from investigations.disputes.filing import find_customer
 
 
 class Command(base.Command):
@@ -15,7 +15,7 @@ class Command(base.Command):
         parser.add_argument("--customer", help="refuse every other customer's data")
 
     def handle(self, *args: Any, customer: str | None, **options: Any) -> None:
-        from investigations.outside_tools import stdio_server
+        from investigations.integrations.mcp_tools import stdio_server
 
         Customer.objects.exists()  # A missing database should stop it now, not at the first call.
         server = stdio_server(find_customer(customer_id=customer) if customer else None)

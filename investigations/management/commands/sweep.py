@@ -10,10 +10,10 @@ from rich.table import Table
 
 from billing.audit import COMMAND_LINE
 from billing.management import base
-from investigations import exports
+from investigations.accounting import exports
+from investigations.accounting.spreadsheets import csv_lines
+from investigations.disputes.investigating import run_to_the_end
 from investigations.models import SweepRun
-from investigations.running import run_to_the_end
-from investigations.spreadsheets import csv_lines
 from investigations.sweeps import checking, notices, results
 
 

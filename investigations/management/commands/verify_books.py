@@ -4,7 +4,7 @@ from django.core.management.base import CommandError
 
 from billing.management import base
 from billing.models import AuditEntry
-from investigations.verification import CHECKS
+from investigations.accounting.verification import CHECKS
 
 
 class Command(base.Command):

@@ -8,8 +8,10 @@ from django.utils import timezone
 from agent.llm import spend
 from agent.models import Breaker, ModelCall
 from billing.audit import COMMAND_LINE
-from investigations import approval, escalations, traces
-from investigations.erasure import erase_customer
+from investigations.accounting.erasure import erase_customer
+from investigations.approval import decisions
+from investigations.disputes import escalations
+from investigations.monitoring import traces
 from tests.kit.company import by, investigated, load
 from tests.kit.loopback import LOST
 
@@ -120,7 +122,7 @@ def test_prompts_expire_or_are_erased_but_the_spend_stays(model, reviewer):
     assert ModelCall.objects.get().trace is None
 
     new = investigated(UNREADABLE)
-    approval.reject(note=old.current_notes()[0], reason="No", **by(reviewer))
+    decisions.reject(note=old.current_notes()[0], reason="No", **by(reviewer))
     escalations.close(dispute=new, reply="Done", **by(reviewer))
     erase_customer(customer=new.customer, actor=COMMAND_LINE, now=timezone.now())
     assert list(ModelCall.objects.values_list("trace", "input_tokens")) == [(None, 1000)] * 2

@@ -5,9 +5,9 @@ import json
 import pytest
 
 from billing.models import AuditEntry, CreditNote
+from investigations.disputes.investigating import run_dispute
+from investigations.disputes.reports import report_on
 from investigations.models import Dispute
-from investigations.reports import report_on
-from investigations.running import run_dispute
 from tests.kit.company import file, fresh, investigated, ledger, load, unexplained_ledger
 from tests.kit.model_server import (
     calling,

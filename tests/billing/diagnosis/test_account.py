@@ -2,10 +2,10 @@ from datetime import date
 
 import pytest
 
+from billing.diagnosis.recomputation import recompute
 from billing.diagnosis.remedies import beyond_invoice, owed, warnings
 from billing.engine.policy import KILLBILL
 from billing.engine.records import BilledLine, Gap, OwnRefund, Payment
-from billing.recomputation import recompute
 from tests.kit.accounts import Books, event, fee, invoice, proration, tax
 
 RIGHT = invoice("2026-02-01", fee(10, 10_00), tax(10_00))

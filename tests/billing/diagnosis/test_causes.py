@@ -6,13 +6,13 @@ from random import Random
 
 import pytest
 
-from billing.books import check_customer
 from billing.diagnosis import replays
 from billing.diagnosis.causes import CAUSES
+from billing.diagnosis.recomputation import recompute
 from billing.diagnosis.remedies import owed, warnings
+from billing.ledger.books import check_customer
 from billing.models import Customer
 from billing.money import to_major
-from billing.recomputation import recompute
 from scenarios.generator import sets
 from scenarios.generator.contracts.price_list import price_list_rows
 from scenarios.generator.ledger import catalogue_rows, merged

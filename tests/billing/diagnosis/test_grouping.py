@@ -5,8 +5,8 @@ from random import Random
 
 import pytest
 
-from billing.books import check_customer
 from billing.diagnosis.remedies import owed
+from billing.ledger.books import check_customer
 from billing.models import Customer
 from scenarios.generator.contracts import stories
 from scenarios.generator.contracts.ledger import Account

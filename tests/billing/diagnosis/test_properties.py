@@ -7,9 +7,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from billing.books import check_customer
 from billing.diagnosis.remedies import owed
 from billing.engine.records import Payment
+from billing.ledger.books import check_customer
 from billing.models import Customer
 from billing.money import to_major
 from scenarios.generator import sets, stories

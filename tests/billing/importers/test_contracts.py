@@ -5,8 +5,8 @@ import pytest
 from django.core.management import CommandError, call_command
 
 from billing import models
-from billing.books import check_customer, load_catalogue
 from billing.importers.problems import LedgerError
+from billing.ledger.books import check_customer, load_catalogue
 from tests.kit.company import load, metered_ledger
 
 pytestmark = pytest.mark.django_db

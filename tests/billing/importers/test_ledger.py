@@ -3,8 +3,8 @@ from datetime import UTC, date, datetime
 import pytest
 
 from billing import models
-from billing.books import check_customer
 from billing.importers.problems import LedgerError
+from billing.ledger.books import check_customer
 from tests.kit.company import fresh, issued, ledger, load, their_credit
 
 pytestmark = pytest.mark.django_db

@@ -10,7 +10,7 @@ from django.utils import timezone
 from billing import models
 from billing.audit import COMMAND_LINE
 from billing.diagnosis.remedies import owed
-from investigations.erasure import erase_customer
+from investigations.accounting.erasure import erase_customer
 from tests.kit import stripe_account as kit
 from tests.kit.company import load
 from tests.kit.stripe_account import at, checks, load_objects, verdicts

@@ -1,0 +1,12 @@
+"""Keeps released names working over today's code. Nothing in the product uses them."""
+
+from billing.compat.finder import Amend, serve
+
+# A released module, and the module or adapter that answers for it.
+MOVED = {"agent.claims": "agent.intake.claims", "agent.locate": "agent.intake.locate"}
+# Today's modules that have lost a released name.
+AMENDED: dict[str, Amend] = {}
+
+
+def install() -> None:
+    serve(MOVED, AMENDED)

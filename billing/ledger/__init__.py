@@ -1,0 +1,1 @@
+"""Loads the stored ledger into the engine's records, and checks an account."""

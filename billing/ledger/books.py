@@ -1,0 +1,207 @@
+"""Reads the ledger into the engine's plain records, in a fixed number of queries."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from datetime import date
+from decimal import Decimal
+from fractions import Fraction
+from itertools import groupby
+from typing import Any
+
+from django.utils import timezone
+
+from billing import models
+from billing.diagnosis.account import diagnose
+from billing.diagnosis.check import InvoiceCheck
+from billing.diagnosis.gaps import MissingInvoice
+from billing.diagnosis.remedies import REMEDIES, Purpose
+from billing.engine import records
+from billing.engine.policy import Policy
+from billing.errors import RefusedError
+from billing.ledger import rows
+from billing.ledger.prepared import Row
+from billing.models.base import BILLION, TEN_THOUSAND, ids_in
+from billing.money import decimals
+from billing.text import shortened
+
+
+@dataclass(frozen=True, slots=True)
+class CheckedAccount:
+    account: records.Account
+    catalogue: records.Catalogue
+    checks: dict[str, InvoiceCheck]
+    missing: Sequence[MissingInvoice] = ()
+
+    @property
+    def undercharge(self) -> int:
+        on_invoices = sum(check.undercharge for check in self.checks.values())
+        return on_invoices + sum(each.amount for each in self.missing)
+
+    def invoice(self, invoice_id: str) -> InvoiceCheck:
+        """One refusal for "not there" and "someone else's", so that neither can be told apart."""
+        if invoice_id not in self.checks:
+            raise RefusedError(
+                "unknown_invoice",
+                f"Customer {self.account.customer.id} has no invoice {shortened(invoice_id)}.",
+            )
+        return self.checks[invoice_id]
+
+
+def check_customer(customer: models.Customer) -> CheckedAccount:
+    catalogue = load_catalogue()
+    account = load_accounts(customer.pk, customer.pk)[customer.pk]
+    return CheckedAccount(account, catalogue, *diagnose(account, catalogue))
+
+
+def lock_customer(pk: int) -> models.Customer:
+    """Take this before any other lock. `no_key` lets disputes be filed in the meantime."""
+    return models.Customer.objects.select_for_update(no_key=True).get(pk=pk)
+
+
+def load_catalogue() -> records.Catalogue:
+    coupons = [
+        records.Coupon(id_, kind, Decimal(value) / TEN_THOUSAND, currency, months, ids_in(plans))
+        for id_, kind, value, currency, months, plans in rows.coupons()
+    ]
+    rates = defaultdict(list)
+    for code, region, ppb, *validity in rows.tax_rates():
+        rates[region].append(
+            records.TaxRate._make((code, region, Fraction(ppb, BILLION), *validity))
+        )
+    ((check_from_date,),) = rows.check_from_date()
+    return records.Catalogue(
+        plans={plan.id: plan for plan in _load_plans()},
+        coupons={coupon.id: coupon for coupon in coupons},
+        tax_rates=dict(rates),
+        policies={row[0]: Policy(*row) for row in rows.policies()},
+        check_from_date=check_from_date,
+        rounding_steps=dict(_rounding_steps()),
+        today=timezone.now().date(),
+    )
+
+
+def _rounding_steps() -> Iterator[tuple[str, int]]:
+    for code, digits, bills_whole_units in rows.currencies():
+        if digits != decimals(code):
+            raise RefusedError("other_digits", misread_warning(code, digits))
+        if bills_whole_units:
+            yield code, 10**digits
+
+
+def misread_warning(currency: str, digits: int) -> str:
+    return (
+        f"The books hold {currency} with {digits} decimals, but this version reads it with "
+        f"{decimals(currency)}, so its amounts would be misread."
+    )
+
+
+def _load_plans() -> Iterator[records.Plan]:
+    prices, tiers = _grouped(rows.plan_prices()), _grouped(rows.plan_tiers())
+    for pk, id_, name, interval, currency, unit_price, *rules, covers in rows.plans():
+        head = (id_, name, interval, currency, unit_price or 0, prices.get(pk, ()))
+        yield records.Plan._make((*head, *rules, ids_in(covers), _tier_sets(tiers.get(pk, ()))))
+
+
+def _tier_sets(rows: Sequence[Row]) -> list[tuple[date, list[records.Tier]]]:
+    sets = []
+    for (valid_from, _origin), group in groupby(rows, key=lambda row: row[:2]):
+        tiers = (records.Tier._make(row[2:]) for row in group)
+        sets.append((valid_from, sorted(tiers, key=lambda tier: (tier.up_to is None, tier.up_to))))
+    return sets
+
+
+def load_accounts(first_pk: int, last_pk: int) -> dict[int, records.Account]:
+    """The accounts of a range of customers, by primary key."""
+    span = (first_pk, last_pk)
+    changes = _grouped(rows.customer_changes(*span))
+    subscriptions = _load_subscriptions(span)
+    invoices = _load_invoices(span)
+    unapplied = _grouped(rows.unapplied_payments(*span))
+    return {
+        pk: records.Account(
+            records.Customer(id_, currency, list(_profiles(first, changes.get(pk, ())))),
+            subscriptions.get(pk, {}),
+            invoices.get(pk, ()),
+            list(map(records.Payment._make, unapplied.get(pk, ()))),
+        )
+        for pk, id_, currency, *first in rows.customers(*span)
+    }
+
+
+def _grouped(rows: Iterable[Row]) -> dict[Any, list[Row]]:
+    """By the first column."""
+    groups = defaultdict(list)
+    for row in rows:
+        groups[row[0]].append(row[1:])
+    return groups
+
+
+def _profiles(first: Sequence[Any], changes: Iterable[Row]) -> Iterator[records.Profile]:
+    profile = records.Profile(date.min, *first)
+    yield profile
+    for valid_from, region, exempt, zone in changes:
+        profile = records.Profile(
+            valid_from,
+            region or profile.tax_region,
+            profile.tax_exempt if exempt is None else exempt,
+            zone or profile.timezone,
+        )
+        yield profile
+
+
+def _load_subscriptions(span: tuple[int, int]) -> dict[int, dict[str, records.Subscription]]:
+    events, usage = _grouped(rows.events(*span)), _grouped(rows.usage(*span))
+    by_customer: dict[int, dict[str, records.Subscription]] = defaultdict(dict)
+    for pk, customer_pk, id_, start_date, *terms in rows.subscriptions(*span):
+        its_events = [records.Event._make(event) for event in events.get(pk, ())]
+        meters = _grouped(usage.get(pk, ())).items()
+        its_usage = {meter: list(map(records.Usage._make, rows)) for meter, rows in meters}
+        by_customer[customer_pk][id_] = records.Subscription._make(
+            (id_, start_date, its_events, *terms, its_usage)
+        )
+    return by_customer
+
+
+def _load_invoices(span: tuple[int, int]) -> dict[int, list[records.Invoice]]:
+    lines, payments = _grouped(rows.lines(*span)), _grouped(rows.payments(*span))
+    credits, refunds = _load_credits(span)
+    by_customer = defaultdict(list)
+    for pk, customer_pk, difference, overpaid, *columns in rows.invoices(*span):
+        notes = credits.get(pk, ())
+        by_customer[customer_pk].append(
+            records.Invoice._make(
+                (
+                    *columns[:8],
+                    list(map(records.BilledLine._make, lines.get(pk, ()))),
+                    list(map(records.Payment._make, payments.get(pk, ()))),
+                    [note.amount for note in notes],
+                    refunds.get(pk, ()),
+                    None if overpaid is None else records.Gap(difference, overpaid),
+                    *columns[8:],
+                    notes,
+                )
+            )
+        )
+    return by_customer
+
+
+def _load_credits(
+    span: tuple[int, int],
+) -> tuple[Mapping[int, Sequence[records.Credit]], Mapping[int, Sequence[records.OwnRefund]]]:
+    theirs = list(rows.their_notes(*span))
+    settlements = {(pk, number): settlement for pk, _, number, settlement, _ in theirs if number}
+    credits, refunds, counted = defaultdict(list), defaultdict(list), set()
+    for pk, remedy, amount, before, number, purpose, route in rows.our_notes(*span):
+        counted.add((pk, number))
+        if not REMEDIES[remedy].reverses_revenue:
+            refunds[pk].append(records.OwnRefund(amount, before))
+            continue
+        # Only the billing system can say that ours has come off the amount due.
+        settlement = settlements.get((pk, number)) or route
+        why = records.CreditPurpose(purpose if purpose == Purpose.GOODWILL else "correction")
+        credits[pk].append(records.Credit(amount, settlement, why, is_ours=True))
+    for pk, amount, number, settlement, purpose in theirs:
+        if (pk, number) not in counted:
+            credits[pk].append(records.Credit(amount, settlement, purpose))
+    return credits, refunds

@@ -1,0 +1,1 @@
+"""Who may come in: roles, logins and API tokens."""

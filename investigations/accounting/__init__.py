@@ -1,0 +1,1 @@
+"""The books' way in and out: uploads, exports, erasure and their verification."""

@@ -1,0 +1,65 @@
+"""Removes a customer's personal text. Figures, issued documents and the audit chain stay."""
+
+from datetime import datetime
+
+from django.db import transaction
+from django.db.models import Q
+
+from agent.models import ModelCall
+from billing import audit, models
+from billing.errors import RefusedError
+from billing.importers.stripe import store as stripe_store
+from billing.ledger.books import lock_customer
+from investigations.models import (
+    Delivery,
+    Dispute,
+    FollowUp,
+    IdempotentRequest,
+    Investigation,
+    Rewording,
+)
+
+ERASED = "[erased]"
+
+
+@transaction.atomic
+def erase_customer(*, customer: models.Customer, actor: audit.Actor, now: datetime) -> None:
+    customer = lock_customer(customer.pk)
+    if still_open := customer.disputes.filter(status__in=Dispute.OPEN).first():
+        raise RefusedError("dispute_open", f"{still_open} is still open. Settle or close it first.")
+
+    customer.name, customer.erased_at = ERASED, now
+    customer.email = customer.address = customer.tax_id = ""
+    customer.save()
+    models.InvoiceLine.objects.filter(invoice__customer=customer).update(description="")
+    models.ImportedCreditNote.objects.filter(invoice__customer=customer).update(reason="")
+    models.AcceptedDifference.objects.filter(invoice__customer=customer).update(reason=ERASED)
+    for reason in ("amount_reason", "decision_reason"):
+        customer.credit_notes.exclude(**{reason: ""}).update(**{reason: ERASED})
+    models.AuditText.objects.filter(entry__customer_id=customer.external_id).delete()
+
+    stripe_store.erase(customer.external_id)
+
+    customer.disputes.update(
+        message=ERASED, customer_reply=ERASED, template_reply="", escalation_reason=""
+    )
+    FollowUp.objects.filter(dispute__customer=customer).update(
+        message=ERASED, reply=ERASED, digest="", wake_at=None, lease_token=None
+    )
+    Rewording.objects.filter(dispute__customer=customer).update(
+        wish="", wake_at=None, lease_token=None
+    )
+    tickets = customer.disputes.filter(source=Dispute.Source.ZENDESK).values("external_id")
+    Delivery.objects.filter(Q(dispute__customer=customer) | Q(ticket__in=tickets)).update(
+        payload=None
+    )
+    ModelCall.objects.filter(customer_id=customer.external_id).update(trace=None)
+    IdempotentRequest.objects.filter(body__customer_id=customer.external_id).delete()
+    for investigation in Investigation.objects.filter(dispute__customer=customer):
+        investigation.internal_note, investigation.error = ERASED, ""
+        if investigation.brief:
+            investigation.brief |= {"handovers": [], "model_view": None}
+        investigation.save()
+
+    subject = ("customer", customer.external_id)
+    audit.record("customer.erased", actor=actor, now=now, subject=subject, customer_id=subject[1])

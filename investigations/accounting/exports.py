@@ -1,0 +1,156 @@
+"""What finance and auditors take away. Date ranges are inclusive days in the server's time zone."""
+
+import io
+import json
+import zipfile
+from collections.abc import Callable, Iterator, Sequence
+from datetime import date, datetime, time, timedelta
+from typing import Any, NamedTuple
+
+from django.db.models import Q, QuerySet
+from django.utils import timezone
+
+from billing.credit_notes import journal
+from billing.credit_notes.pdf import render_pdf
+from billing.models import AuditEntry, CreditNote
+from billing.money import amount_text
+from investigations.accounting.spreadsheets import Sheet, csv_lines
+from investigations.disputes import reports
+from investigations.models import SweepRun
+from investigations.sweeps import notices, results
+
+
+class Span(NamedTuple):
+    first: date
+    last: date
+
+    def on(self, field: str) -> Q:
+        zone = timezone.get_current_timezone()
+        start = datetime.combine(self.first, time(), zone)
+        end = datetime.combine(self.last + timedelta(days=1), time(), zone)
+        return Q(**{f"{field}__gte": start, f"{field}__lt": end})
+
+
+def _numbered() -> QuerySet[CreditNote]:
+    notes = CreditNote.objects.exclude(number="").select_related("reverses")
+    return notes.defer("review", "inputs").order_by("number")
+
+
+def _day(moment: datetime | None) -> date | None:
+    return moment and timezone.localdate(moment)
+
+
+def _notes_sheet(notes: QuerySet[CreditNote]) -> Sheet:
+    def row(note: CreditNote) -> Sequence[object]:
+        document: dict[str, Any] = note.document or {}
+        sign = -1 if note.reverses else 1
+        figures = (note.net or 0, note.tax or 0, note.amount)
+        return (
+            *(
+                note.number,
+                _day(note.decided_at),
+                note.status,
+                note.purpose,
+                note.remedy,
+                note.cause,
+            ),
+            *(document["recipient"]["id"], document["recipient"]["name"]),
+            *(document["invoice"]["number"], note.currency),
+            *(amount_text(sign * figure, note.currency) for figure in figures),
+            *(_day(note.settled_at), note.settlement_reference, note.reverses),
+        )
+
+    header = (
+        "number issue_date status purpose remedy causes customer_id customer_name invoice currency "
+        "net tax amount settled_date settlement_reference reverses"
+    )
+    return Sheet(header.split(), map(row, notes.iterator()))
+
+
+def issued_notes(span: Span) -> Sheet:
+    return _notes_sheet(_numbered().filter(span.on("decided_at")))
+
+
+def settled_notes(span: Span) -> Sheet:
+    return _notes_sheet(_numbered().filter(span.on("settled_at")))
+
+
+def outstanding_notes(span: Span) -> Sheet:
+    unpaid = Q(status=CreditNote.Status.ISSUED, settled_at=None)
+    return _notes_sheet(_numbered().filter(span.on("decided_at"), unpaid))
+
+
+def journal_lines(span: Span) -> Sheet:
+    def rows() -> Iterator[Sequence[object]]:
+        for note in _numbered().filter(span.on("decided_at")).iterator():
+            for account, debit, credit in journal.postings(note):
+                sides = (amount_text(side, note.currency) for side in (debit, credit))
+                yield (_day(note.decided_at), note.number, account, note.currency, *sides)
+
+    return Sheet(("date", "number", "account", "currency", "debit", "credit"), rows())
+
+
+def _audit_sheet(entries: QuerySet[AuditEntry]) -> Sheet:
+    columns = "id at actor action subject_type subject_id customer_id dispute_id investigation_id"
+    values = entries.order_by("pk").values_list(
+        *columns.split(), "seal__position", "seal__digest", "data", "text__data"
+    )
+    rows = (
+        (*row[:-2], *(json.dumps(part, ensure_ascii=False) if part else "" for part in row[-2:]))
+        for row in values.iterator()
+    )
+    return Sheet([*columns.split(), "chain_position", "chain_digest", "data", "text"], rows)
+
+
+def audit_log(span: Span) -> Sheet:
+    return _audit_sheet(AuditEntry.objects.filter(span.on("at")))
+
+
+BY_DATE: dict[str, tuple[str, Callable[[Span], Sheet]]] = {
+    "issued": ("Credit notes issued", issued_notes),
+    "settled": ("Credit notes settled", settled_notes),
+    "outstanding": ("Credit notes issued and still outstanding", outstanding_notes),
+    "journal": ("Journal", journal_lines),
+    "audit": ("Audit log", audit_log),
+}
+
+
+def sweep_findings(run: SweepRun, cause: str = "") -> Sheet:
+    header = ("invoice_id", "customer_id", "issue_date", "currency", "overcharge", "history")
+    rows = (
+        (*(finding[name] for name in header), name, share)
+        for finding in results.findings(run, cause)
+        for name, share in finding["shares"].items()
+    )
+    return Sheet((*header, "cause", "share"), rows)
+
+
+def sweep_recipients(run: SweepRun) -> Sheet:
+    header = ("dispute_id", "customer_id", "name", "email", "status", "notice")
+    return Sheet(header, ([each[name] for name in header] for each in notices.recipients(run)))
+
+
+def evidence_pack(note: CreditNote) -> bytes:
+    """A zip with the document, the inputs frozen at approval, the disputes and the audit trail."""
+    original = note.reverses or note
+    disputes = list(reports.with_report_data(original.disputes.all()))
+    trail = Q(subject_id=original.public_id) | Q(dispute_id__in=[d.public_id for d in disputes])
+    approvals = original.approvals.order_by("pk").values(
+        "approver__username", "approved_at", "amount", "revision", "separation_waived"
+    )
+    files = {
+        "credit-note.json": reports.note_summary(note)
+        | {"net": amount_text(note.net or 0, note.currency), "document": note.document}
+        | {"tax": amount_text(note.tax or 0, note.currency), "approvals": list(approvals)},
+        "inputs-at-approval.json": note.inputs,
+        "disputes.json": [reports.report_of(d) | {"message": d.message} for d in disputes],
+    }
+    pack = io.BytesIO()
+    with zipfile.ZipFile(pack, "w", zipfile.ZIP_DEFLATED) as archive:
+        for name, content in files.items():
+            archive.writestr(name, json.dumps(content, indent=2, ensure_ascii=False, default=str))
+        audit_sheet = _audit_sheet(AuditEntry.objects.filter(trail))
+        archive.writestr("audit-log.csv", "".join(csv_lines(audit_sheet)))
+        if note.has_pdf:
+            archive.writestr(f"{note.number}.pdf", render_pdf(note))
+    return pack.getvalue()

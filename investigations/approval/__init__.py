@@ -1,0 +1,1 @@
+"""Finance's decisions on drafts, and who may make them."""

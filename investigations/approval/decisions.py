@@ -1,0 +1,200 @@
+"""Finance's decisions on a draft. Each takes the customer's lock and reads the draft again."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from datetime import datetime
+from enum import StrEnum
+from typing import NamedTuple
+
+from billing.audit import Actor
+from billing.credit_notes import drafting, issuing
+from billing.errors import RefusedError
+from billing.ledger.books import CheckedAccount, check_customer
+from billing.models import Approval, CreditNote, User
+from investigations.approval import controls
+from investigations.disputes import status, trail
+from investigations.disputes.filing import queue_again
+from investigations.integrations.outbox import events
+from investigations.integrations.stripe import orders
+from investigations.models import Dispute
+
+APPROVE = "billing.approve_creditnote"
+
+
+class Outcome(StrEnum):
+    ISSUED = "issued"
+    NEEDS_SECOND_APPROVER = "needs_second_approver"
+    STALE = "stale"
+
+
+class Seen(NamedTuple):
+    """What was on the reviewer's screen. An approval binds to it."""
+
+    note: CreditNote
+    amount: int
+    revision: int
+
+
+@contextmanager
+def _deciding(
+    what: str, permission: str, note: CreditNote, user: User, now: datetime
+) -> Iterator[CreditNote]:
+    subject = ("credit_note", note.public_id)
+    with trail.attempt_on(
+        note.customer, what, permission=permission, user=user, now=now, subject=subject
+    ):
+        yield CreditNote.objects.select_related("customer", "invoice").get(pk=note.pk)
+
+
+def _require_open(note: CreditNote) -> None:
+    if note.status != CreditNote.Status.DRAFT:
+        raise RefusedError("already_decided", f"{note} is already {note.status}.")
+    if note.ready_at is None:
+        raise RefusedError("not_ready", f"The investigation behind {note} has not finished.")
+
+
+def facts_to_confirm(note: CreditNote) -> list[str]:
+    causes = note.review["causes"]
+    return [
+        cause["rests_on"] for cause in causes if cause["rests_on"] and cause["cause"] in note.causes
+    ]
+
+
+def approve(
+    *,
+    seen: Seen,
+    user: User,
+    now: datetime,
+    facts_confirmed: bool = False,
+    route: str = "",
+    batch_total: int = 0,
+) -> Outcome:
+    with _deciding("approve", APPROVE, seen.note, user, now) as note:
+        _require_open(note)
+        if (note.amount, note.revision) != (seen.amount, seen.revision):
+            raise RefusedError(
+                "amount_changed", f"The amount has changed to {note.money}. Look again."
+            )
+        at_stake = max(controls.amount_at_stake(note), batch_total)
+        waived = controls.require_may_approve(note, user, at_stake)
+
+        account = check_customer(note.customer)
+        if not drafting.is_current(note, account):
+            _retire(note, Actor.of(user), now)
+            return Outcome.STALE
+        if account.invoice(note.invoice.external_id).balance.open_chargeback:
+            raise RefusedError("open_chargeback", "A chargeback is open on this invoice.")
+        facts = facts_to_confirm(note)
+        if facts and not facts_confirmed:
+            raise RefusedError(
+                "facts_unconfirmed", f"Confirm that this was agreed: {'; '.join(facts)}."
+            )
+
+        note.route = orders.checked_route(note, route)
+        note.save(update_fields=["route"])
+        needed = controls.approvers_needed(note, at_stake)
+        Approval.objects.create(
+            credit_note=note,
+            approver=user,
+            revision=note.revision,
+            amount=note.amount,
+            approvers_needed=needed,
+            separation_waived=bool(waived),
+            approved_at=now,
+        )
+        data = {"approvers_needed": needed, "facts_confirmed": facts, "separation_waived": waived}
+        if note.route:
+            data["route"] = note.route
+        drafting.record("approved", note, actor=Actor.of(user), now=now, data=data)
+        if note.approvals.filter(revision=note.revision).count() < needed:
+            return Outcome.NEEDS_SECOND_APPROVER
+        _issue(note, account, user, now)
+        return Outcome.ISSUED
+
+
+def _issue(note: CreditNote, account: CheckedAccount, user: User, now: datetime) -> None:
+    goes_to_stripe = orders.applies_to(note)
+    issuing.issue(note=note, account=account, user=user, now=now, as_record=goes_to_stripe)
+    if goes_to_stripe:
+        orders.place(note, now)
+    status.refresh(note, now)
+    events.decided(note, now)
+
+
+def _retire(note: CreditNote, actor: Actor, now: datetime) -> None:
+    drafting.mark_stale(note, actor=actor, now=now)
+    for dispute in note.disputes.exclude(status__in=Dispute.PENDING):
+        queue_again(dispute=dispute, actor=actor, now=now, why="a draft went stale")
+
+
+def batch_totals(batch: Sequence[Seen]) -> Counter[str]:
+    totals: Counter[str] = Counter()
+    for seen in batch:
+        totals[seen.note.currency] += seen.amount
+    return totals
+
+
+def require_one_cause(batch: Sequence[Seen]) -> None:
+    if len({seen.note.cause for seen in batch}) != 1 or any(s.note.amount_reason for s in batch):
+        raise RefusedError("mixed_batch", "A batch holds proven amounts of one cause only.")
+
+
+def approve_batch(
+    *, batch: Sequence[Seen], user: User, now: datetime, facts_confirmed: bool, route: str = ""
+) -> list[tuple[CreditNote, Outcome | RefusedError]]:
+    """Limits and the second approver apply to the batch's total in each currency."""
+    totals = batch_totals(batch)
+    with trail.attempt(
+        "approve_batch", permission=APPROVE, user=user, now=now, subject=("batch", "")
+    ):
+        require_one_cause(batch)
+        for currency, total in totals.items():
+            controls.require_within_limit(user, total, currency)
+
+    outcomes: list[tuple[CreditNote, Outcome | RefusedError]] = []
+    for seen in batch:
+        total = totals[seen.note.currency]
+        try:
+            outcome = approve(
+                seen=seen,
+                user=user,
+                now=now,
+                facts_confirmed=facts_confirmed,
+                route=route,
+                batch_total=total,
+            )
+        except RefusedError as error:
+            outcomes.append((seen.note, error))
+        else:
+            outcomes.append((seen.note, outcome))
+    return outcomes
+
+
+def reject(*, note: CreditNote, reason: str, user: User, now: datetime) -> None:
+    with _deciding("reject", APPROVE, note, user, now) as note:
+        _require_open(note)
+        issuing.reject(note=note, reason=reason, user=user, now=now)
+        status.refresh(note, now)
+        events.decided(note, now)
+
+
+def change_amount(*, note: CreditNote, amount: int, reason: str, user: User, now: datetime) -> None:
+    with _deciding("change_amount", "billing.change_creditnote", note, user, now) as note:
+        _require_open(note)
+        entry = drafting.change_amount(note=note, amount=amount, reason=reason, user=user, now=now)
+        status.refresh(note, now, source=entry)
+
+
+def settle(*, note: CreditNote, reference: str, user: User, now: datetime) -> None:
+    with _deciding("settle", "billing.settle_creditnote", note, user, now) as note:
+        orders.require_not_under_way(note)
+        issuing.settle(note=note, reference=reference, actor=Actor.of(user), now=now)
+
+
+def reverse(*, note: CreditNote, reason: str, user: User, now: datetime) -> CreditNote:
+    with _deciding("reverse", "billing.reverse_creditnote", note, user, now) as note:
+        orders.require_not_under_way(note)
+        reversal = issuing.reverse(note=note, reason=reason, user=user, now=now)
+        status.refresh(note, now)
+        return reversal

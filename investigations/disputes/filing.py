@@ -1,0 +1,180 @@
+"""A complaint becomes a row, with its audit entry, before anything is queued."""
+
+import hashlib
+from dataclasses import dataclass
+from datetime import datetime
+from enum import Enum, auto
+from typing import NamedTuple
+from uuid import UUID
+
+from django.db import IntegrityError, transaction
+
+from agent.llm.spend import model_mode
+from billing.audit import Actor
+from billing.errors import RefusedError
+from billing.models import Customer, Invoice
+from billing.text import UNSTORABLE, shortened
+from investigations.disputes import trail
+from investigations.jobs import leases
+from investigations.models import ApiClient, Dispute, FollowUp
+
+MAX_MESSAGE_LENGTH = 20_000
+
+
+class Filed(Enum):
+    NEW = auto()
+    REPEAT = auto()
+    FOLLOW_UP = auto()
+
+
+class Filing(NamedTuple):
+    dispute: Dispute
+    outcome: Filed
+
+
+@dataclass(frozen=True, kw_only=True)
+class Complaint:
+    customer: Customer
+    message: str
+    invoice: Invoice | None = None
+    external_id: str = ""
+    received_at: datetime | None = None
+
+
+def find_customer(*, customer_id: str = "", email: str = "") -> Customer:
+    if customer_id:
+        try:
+            return Customer.objects.get(external_id=customer_id)
+        except Customer.DoesNotExist:
+            message = f"No customer has the id {shortened(customer_id)}."
+            raise RefusedError("unknown_customer", message) from None
+    if not email:
+        raise RefusedError("no_customer", "Give customer_id or customer_email.")
+    matches = list(Customer.objects.with_email(email)[:2])
+    if not matches:
+        raise RefusedError("unknown_customer", f"No customer has the address {shortened(email)}.")
+    if len(matches) > 1:
+        message = f"Several customers have the address {shortened(email)}; give customer_id."
+        raise RefusedError("ambiguous_customer", message)
+    return matches[0]
+
+
+def find_invoice(customer: Customer, invoice_id: str) -> Invoice:
+    invoices = Invoice.objects.filter(customer=customer)
+    found = (
+        invoices.filter(external_id=invoice_id).first()
+        or invoices.filter(number=invoice_id).first()
+    )
+    if found is None:
+        message = f"Customer {customer.external_id} has no invoice {shortened(invoice_id)}."
+        raise RefusedError("unknown_invoice", message)
+    return found
+
+
+def checked_message(message: str) -> str:
+    if not (message := message.strip()):
+        raise RefusedError("empty_message", "The message is empty.")
+    if len(message) > MAX_MESSAGE_LENGTH:
+        complaint = f"The message is longer than {MAX_MESSAGE_LENGTH:,} characters."
+        raise RefusedError("message_too_long", complaint)
+    if UNSTORABLE.search(message):
+        raise RefusedError("broken_text", "The message holds a NUL byte or a broken character.")
+    return message
+
+
+def file_dispute(
+    *,
+    complaint: Complaint,
+    source: Dispute.Source,
+    actor: Actor,
+    now: datetime,
+    client: ApiClient | None = None,
+    form_key: UUID | None = None,
+    wake: bool = True,
+) -> Filing:
+    """With `wake` off the caller runs it. Should that fail, the requeue job still finds it."""
+    dispute = Dispute(
+        customer=complaint.customer,
+        message=checked_message(complaint.message),
+        asked_invoice=complaint.invoice,
+        source=source,
+        external_id=complaint.external_id,
+        client=client,
+        filed_by=actor.user,
+        form_key=form_key,
+        received_at=complaint.received_at or now,
+        filed_at=now,
+        needs_model=model_mode() == "always",
+        **leases.as_due(now),
+    )
+    try:
+        with transaction.atomic():
+            dispute.save()
+            trail.record("filed", dispute, actor=actor, now=now, data={"source": source})
+    except IntegrityError:
+        # The unique constraints decide what is a repeat, however many arrive at once.
+        if form_key:
+            return Filing(Dispute.objects.get(form_key=form_key), Filed.REPEAT)
+        earlier = Dispute.objects.get(client=client, external_id=complaint.external_id)
+        return _file_again(earlier, complaint, actor, now)
+    if wake:
+        leases.wake(dispute)
+    return Filing(dispute, Filed.NEW)
+
+
+def _file_again(dispute: Dispute, complaint: Complaint, actor: Actor, now: datetime) -> Filing:
+    if dispute.customer_id != complaint.customer.pk:
+        message = f"Ticket {dispute.external_id} is already {dispute}, for another customer."
+        raise RefusedError("ticket_conflict", message)
+    if complaint.message.strip() == dispute.message:
+        return Filing(dispute, Filed.REPEAT)
+    follow_up, is_new = add_follow_up(
+        dispute=dispute,
+        message=complaint.message,
+        actor=actor,
+        now=now,
+        received_at=complaint.received_at,
+        ever_repeats=False,
+    )
+    return Filing(follow_up.dispute, Filed.FOLLOW_UP if is_new else Filed.REPEAT)
+
+
+@transaction.atomic
+def add_follow_up(
+    *,
+    dispute: Dispute,
+    message: str,
+    actor: Actor,
+    now: datetime,
+    received_at: datetime | None = None,
+    ever_repeats: bool = True,
+) -> tuple[FollowUp, bool]:
+    """A customer may ask the same thing again, but a helpdesk that resends a ticket has not."""
+    message = checked_message(message)
+    digest = hashlib.sha256(message.encode()).hexdigest()
+    Dispute.objects.select_for_update(no_key=True).get(pk=dispute.pk)
+    same = dispute.follow_ups.filter(digest=digest)
+    if ever_repeats:
+        same = same.filter(received_at__gte=(received_at or now) - leases.lease_length())
+    if earlier := same.first():
+        return earlier, False
+    follow_up = FollowUp.objects.create(
+        dispute=dispute,
+        message=message,
+        digest=digest,
+        received_at=received_at or now,
+        **leases.as_due(now),
+    )
+    trail.record("followed_up", dispute, actor=actor, now=now)
+    leases.wake(follow_up)
+    return follow_up, True
+
+
+def queue_again(*, dispute: Dispute, actor: Actor, now: datetime, why: str) -> None:
+    """The caller holds the customer's lock. A run under way loses its lease."""
+    fields = leases.as_due(now) | {"status": Dispute.Status.QUEUED, "step": "", "resolved_at": None}
+    for name, value in (fields | {"needs_model": False}).items():
+        setattr(dispute, name, value)
+    dispute.save(update_fields=[*fields, "needs_model"])
+    trail.record("requeued", dispute, actor=actor, now=now, data={"why": why})
+    leases.wake(dispute)

@@ -1,0 +1,1 @@
+"""Other systems. They depend on the core, and hear from it through its events."""

@@ -1,0 +1,24 @@
+"""Adding to the outbox, and what a sender may raise."""
+
+from datetime import datetime
+from typing import Any
+
+from investigations.jobs import leases
+from investigations.models import Delivery
+
+
+class DeliveryError(Exception):
+    """It may work later. The message goes in the delivery log, so it holds no secret."""
+
+    def __init__(self, message: str, retry_after: str = "") -> None:
+        super().__init__(message)
+        self.wait_seconds = int(retry_after[:5]) if retry_after.isdecimal() else 0
+
+
+class UndeliverableError(DeliveryError):
+    """Trying again will not help until a person has done something."""
+
+
+def add(kind: Delivery.Kind, event: str, payload: Any, now: datetime, **about: Any) -> None:
+    fields = {"kind": kind, "event": event, "payload": payload, "created_at": now}
+    leases.wake(Delivery.objects.create(**fields, **about, **leases.as_due(now)))

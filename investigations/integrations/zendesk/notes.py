@@ -1,0 +1,48 @@
+"""What the private notes on a ticket say."""
+
+from datetime import datetime
+
+from django.conf import settings
+from django.urls import reverse
+
+from billing.diagnosis.causes import label_of
+from investigations.integrations.outbox import entries
+from investigations.models import Delivery, Dispute, FollowUp, UnmatchedTicket
+
+MARKER = "BillSleuth note"
+
+
+def of_standing(event: str, dispute: Dispute, now: datetime) -> None:
+    if dispute.source != Dispute.Source.ZENDESK:
+        return
+    causes = dispute.investigation.root_causes if dispute.investigation else []
+    lines = [
+        f"Found: {', '.join(map(label_of, causes))}" if causes else "",
+        *(f"{n} for {n.money}: {n.status}" for n in dispute.current_notes()),
+        f"A person must look at this: {why}" if (why := dispute.escalation_reason) else "",
+    ]
+    _about(dispute, event, lines, dispute.customer_reply, now)
+
+
+def of_follow_up(follow_up: FollowUp, dispute: Dispute, now: datetime) -> None:
+    if dispute.source == Dispute.Source.ZENDESK:
+        line = "A person must answer the new comment." if dispute.has_open_question else ""
+        _about(dispute, "follow_up", [line], follow_up.reply, now)
+
+
+def of_unmatched(ticket: UnmatchedTicket, now: datetime) -> None:
+    link = settings.BILLSLEUTH_URL + reverse("support:ticket", args=[ticket.pk])
+    _add("unmatched", f"{ticket.reason}\nChoose the customer: {link}", ticket.ticket, None, now)
+
+
+def _about(dispute: Dispute, event: str, lines: list[str], reply: str, now: datetime) -> None:
+    link = settings.BILLSLEUTH_URL + reverse("support:dispute", args=[dispute.public_id])
+    text = "\n".join(filter(None, [f"{dispute}: {dispute.get_status_display()}", *lines, link]))
+    if reply:
+        text += f"\n\nReply for the customer:\n\n{reply}"
+    _add(event, text, dispute.external_id, dispute, now)
+
+
+def _add(event: str, text: str, ticket: str, dispute: Dispute | None, now: datetime) -> None:
+    if settings.ZENDESK_URL:
+        entries.add(Delivery.Kind.ZENDESK, event, text, now, ticket=ticket, dispute=dispute)

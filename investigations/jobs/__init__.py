@@ -1,0 +1,1 @@
+"""Background work: a row with a lease, and one way to run and retry it."""

@@ -1,0 +1,1 @@
+"""The support pages, and the parts that they share with the admin."""

@@ -1,0 +1,46 @@
+from typing import Any
+from uuid import uuid4
+
+from django import forms
+
+from billing.models import Customer, Invoice
+from billing.money import money_text
+from investigations.disputes.filing import MAX_MESSAGE_LENGTH
+
+
+class MessageForm(forms.Form):
+    message = forms.CharField(
+        label="The customer's message",
+        max_length=MAX_MESSAGE_LENGTH,
+        widget=forms.Textarea({"rows": 3}),
+        error_messages={"required": "Paste the customer's message."},
+    )
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        # A browser would cut a pasted message short without a word.
+        del self.fields["message"].widget.attrs["maxlength"]
+
+
+class InvoiceChoice(forms.ModelChoiceField[Invoice]):
+    def label_from_instance(self, invoice: Invoice) -> str:
+        total = money_text(invoice.total, invoice.currency)
+        return f"{invoice.shown_number} · {invoice.period_start:%d %b %Y} · {total}"
+
+
+class DisputeForm(MessageForm):
+    invoice = InvoiceChoice(
+        Invoice.objects.none(),
+        required=False,
+        empty_label="Work it out from the message",
+        help_text="The whole account is checked either way.",
+    )
+    external_id = forms.CharField(label="Ticket (optional)", required=False, max_length=255)
+    form_key = forms.UUIDField(widget=forms.HiddenInput, initial=uuid4)
+
+    def __init__(self, *args: Any, customer: Customer, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        invoice: Any = self.fields["invoice"]
+        invoice.queryset = customer.invoices.order_by("-issued_at")
+        self.fields["message"].widget.attrs |= {"rows": 8, "autofocus": True}
+        self.fields["form_key"].show_hidden_initial = False

@@ -1,0 +1,15 @@
+from django.urls import path
+
+from investigations.integrations.zendesk.views import unmatched_ticket
+from investigations.web.support import views
+
+app_name = "support"
+urlpatterns = [
+    path("", views.dispute_list, name="list"),
+    path("new/", views.choose_customer, name="new"),
+    path("new/<int:customer_pk>/", views.file_dispute, name="file"),
+    path("tickets/<int:pk>/", unmatched_ticket, name="ticket"),
+    path("<public_id>/", views.dispute_page, name="dispute"),
+    path("<public_id>/follow-up/", views.follow_up, name="follow_up"),
+    path("<public_id>/reword/", views.reword, name="reword"),
+]
