@@ -1,5 +1,6 @@
 from datetime import date
 from decimal import Decimal
+from enum import StrEnum
 
 from pydantic import BaseModel
 
@@ -17,6 +18,36 @@ class When(BaseModel):
     second_reading: "When | None" = None  # 03/04 month first, or the same month a year earlier.
 
 
+class AskKind(StrEnum):
+    CHECK_BILL = "check_bill"
+    EXPLAIN_BILL = "explain_bill"
+    NEXT_BILL = "next_bill"
+    PAYMENT_STATUS = "payment_status"
+    UNRECORDED_AGREEMENT = "unrecorded_agreement"
+    GOODWILL = "goodwill"
+    SERVICE_CREDIT = "service_credit"
+    PAYMENT_NOT_ON_RECORD = "payment_not_on_record"
+    UNWANTED_SUBSCRIPTION = "unwanted_subscription"
+    INVOICE_CHANGE = "invoice_change"
+    ACCOUNT_CHANGE = "account_change"
+    NOT_BILLING = "not_billing"
+    UNCLEAR = "unclear"
+
+
+# The books answer these. An agreement or a payment is answered only if they bear it out.
+ANSWERABLE = frozenset(
+    {AskKind.CHECK_BILL, AskKind.EXPLAIN_BILL, AskKind.NEXT_BILL, AskKind.PAYMENT_STATUS}
+)
+
+
+class Ask(BaseModel):
+    """One thing that a message asks for or claims."""
+
+    kind: AskKind
+    detail: str = ""  # Such as "duplicate" for check_bill, or "seats" for an agreement.
+    words: str = ""  # The customer's own.
+
+
 class Claim(BaseModel):
     """Something that the customer says was agreed."""
 
@@ -28,6 +59,7 @@ class Reading(BaseModel):
     language: str = "en"
     language_is_a_guess: bool = False
     is_billing: bool = False
+    asks: list[Ask] = []  # In the order written. None in a message that only says thanks.
     topics: list[str] = []
     claims: list[Claim] = []
     amounts: list[Amount] = []

@@ -4,7 +4,7 @@ from datetime import date
 
 from agent.intake import lexicon
 from agent.intake.amounts import find_amounts
-from agent.intake.clues import Claim, Reading
+from agent.intake.clues import Ask, AskKind, Claim, Reading
 from agent.intake.dates import find_dates
 from agent.intake.quoting import split_message
 
@@ -12,7 +12,7 @@ _CLAUSE_ENDS = re.compile(r"[;!?。\n]|[.,](?!\d)(?<!\d\.)|\b(?:but|yet|so|and|a
 _WORDS = {language: frozenset(words.split()) for language, words in lexicon.LANGUAGE_WORDS.items()}
 
 
-def read_message(message: str, today: date) -> Reading:
+def read_message(message: str, today: date, known_language: str = "") -> Reading:
     own, rest = split_message(message)
     if not own:
         own, rest = rest, ""
@@ -23,7 +23,22 @@ def read_message(message: str, today: date) -> Reading:
         reading.is_billing |= reading.quoted.is_billing and any(
             amount.is_money for amount in reading.quoted.amounts
         )
+    if known_language and not language_of(own):
+        reading.language = known_language
+    reading.asks = list(_asks(reading))
     return reading
+
+
+def _asks(reading: Reading) -> Iterator[Ask]:
+    if not reading.is_billing:
+        yield Ask(kind=AskKind.NOT_BILLING, words=reading.text)
+        return
+    detail = "duplicate" if "duplicate" in reading.topics else ""
+    yield Ask(kind=AskKind.CHECK_BILL, detail=detail, words=reading.text)
+    details = {"fewer_seats": "seats", "other_seats": "seats", "downgrade": "plan"}
+    for claim in reading.claims:
+        detail = (details | {"plan_change": "plan"}).get(claim.kind, claim.kind)
+        yield Ask(kind=AskKind.UNRECORDED_AGREEMENT, detail=detail, words=reading.text)
 
 
 def language_of(text: str) -> str | None:
