@@ -6,9 +6,9 @@ from django.core.cache import cache
 from hypothesis import settings as hypothesis_settings
 
 from billing.audit import triggers
-from billing.models import User
+from billing.models import FinanceSettings, User
 from investigations.access import roles
-from tests.kit.installation import Installation, Template
+from tests.kit.installation import COMPANY, Installation, Template
 from tests.kit.model_server import ModelServer
 from tests.kit.stripe_account import StripeServer, account
 
@@ -39,6 +39,7 @@ def committed(transactional_db):
 def person(request):
     if "committed" not in request.fixturenames:
         request.getfixturevalue("db")
+    FinanceSettings.objects.update(**COMPANY)  # Or none of these people could issue a note.
 
     def make(name, role=roles.REVIEWER, **fields):
         user = User.objects.create_user(name, password="correct horse", **fields)

@@ -20,10 +20,31 @@ from billing.text import storable
 NUMBER_PREFIXES = {Counter.Name.CREDIT_NOTE: "CN", Counter.Name.APPROVAL_RECORD: "AR"}
 
 
+def obstacle(note: CreditNote, *, as_record: bool = False) -> RefusedError | None:
+    """Why this draft's legal document cannot be made yet. An approval record needs none."""
+    settings = FinanceSettings.current()
+    if as_record or not settings.issues_documents:
+        return None
+    details = {"name": settings.company_name, "address": settings.company_address}
+    if empty := [name for name, text in details.items() if not text.strip()]:
+        return RefusedError(
+            "company_details_missing",
+            f"A credit note must show your company's {' and '.join(empty)}. "
+            "A finance manager can fill that in under Finance settings.",
+        )
+    return None
+
+
+def require_issuable(note: CreditNote, *, as_record: bool = False) -> None:
+    if error := obstacle(note, as_record=as_record):
+        raise error
+
+
 def issue(
     *, note: CreditNote, account: CheckedAccount, user: User, now: datetime, as_record: bool = False
 ) -> None:
     """`as_record` is for a note whose legal document another system is about to issue."""
+    require_issuable(note, as_record=as_record)
     check = account.invoice(note.invoice.external_id)
     settings = FinanceSettings.current()
     note.status = CreditNote.Status.ISSUED

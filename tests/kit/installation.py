@@ -20,6 +20,7 @@ import pytest
 from billsleuth_site.processes import web_command
 
 POSTGRES = os.environ.get("DATABASE_URL", "")
+COMPANY = {"company_name": "Example Software Ltd", "company_address": "1 Example Street"}
 
 
 def require(present, reason):
@@ -129,7 +130,10 @@ class Installation(ExitStack):
 
 class Template(Installation):
     def __enter__(self):
-        self.run("migrate")
+        self.python(
+            "from django.core.management import call_command; call_command('migrate', verbosity=0);"
+            f"FinanceSettings.objects.update(**{COMPANY})"
+        )
         return self
 
 

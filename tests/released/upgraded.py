@@ -6,11 +6,12 @@ from decimal import Decimal
 from django.apps import apps
 from django.test import Client
 
-from billing.models import CreditNote, Invoice, User
+from billing.models import CreditNote, FinanceSettings, Invoice, User
 from billing.money import to_major
 from investigations.models import Dispute, SweepRun
 from investigations.reports import report_on
 from tests.kit import company
+from tests.kit.installation import COMPANY
 from tests.released.restore import recorded
 
 
@@ -24,6 +25,7 @@ def use():
         "pages": sorted(set(_page_statuses(people[0]))),
         "outcomes": {},
     }  # fmt: skip
+    FinanceSettings.objects.update(**COMPANY)  # The release issued notes without them.
     for note in CreditNote.objects.approvable():
         for person in people:
             if (outcome := company.approve(note, person)) != "needs_second_approver":

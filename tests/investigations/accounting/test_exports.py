@@ -72,7 +72,7 @@ def test_the_evidence_pack_keeps_the_inputs_as_they_stood(reviewer):
     note = issued(reviewer)
     load({"plans": [ledger()["plans"][0] | {"unit_price": "99.00"}]}, correct=True)
     pack = zipfile.ZipFile(io.BytesIO(exports.evidence_pack(fresh(note))))
-    assert json.loads(pack.read("inputs-at-decisions.json"))["plans"][0]["unit_price"] == 10_00
+    assert json.loads(pack.read("inputs-at-approval.json"))["plans"][0]["unit_price"] == 10_00
     assert b"credit_note.approved" in pack.read("audit-log.csv")
     assert "CN-000001.pdf" in pack.namelist()
 
