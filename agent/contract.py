@@ -3,12 +3,15 @@
 from datetime import datetime
 from enum import StrEnum
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from agent.evidence import Evidence
+from agent.intake import Ask
 from agent.llm.forms import SubmitFindings
 from agent.tools.results import InvoiceSummary, MissingRecord
 from billing.diagnosis.recomputation import Recomputation
+
+BRIEF_FORMAT = 2
 
 
 class Action(StrEnum):
@@ -17,12 +20,33 @@ class Action(StrEnum):
     ESCALATE = "escalate"
 
 
+class Outcome(StrEnum):
+    ANSWERED = "answered"
+    HANDED_OVER = "handed_over"
+
+
+class HandledAsk(Ask):
+    outcome: Outcome
+
+
+class Letterhead(BaseModel):
+    """A company's own words around a reply, in one language. What is empty has a default."""
+
+    greeting: str = ""
+    signature: str = ""  # Such as "Kind regards,".
+    sender: str = ""  # The name below it.
+
+
 class Request(BaseModel):
     customer_id: str
     message: str
     received_at: datetime
     invoice_id: str | None = None
     is_notice: bool = False  # We found the error ourselves; nobody has complained.
+    language: str = ""  # Chosen by support. It wins over the message's.
+    known_language: str = ""  # The customer's last, for a message too short to tell.
+    asks: list[Ask] | None = None  # Support's correction, in place of what is read.
+    letterheads: dict[str, Letterhead] = {}  # By language.
 
 
 class Examined(BaseModel):
@@ -33,9 +57,9 @@ class Examined(BaseModel):
 class Handover(BaseModel):
     """Why a person must look."""
 
-    kind: str
+    kind: str  # For an ask, its kind.
     invoice_id: str = ""
-    reason: str
+    reason: str  # For staff. It may quote the customer.
 
     def __str__(self) -> str:
         return f"{self.invoice_id}: {self.reason}" if self.invoice_id else self.reason
@@ -52,9 +76,13 @@ class ModelView(BaseModel):
 class Brief(BaseModel):
     """The conclusions. They are stored, so that the reply can be rewritten after a decision."""
 
+    format: int = Field(1, le=BRIEF_FORMAT)  # The first release stored none, and knew no asks.
     language: str = "en"
+    letterhead: Letterhead = Letterhead()
     currency: str
     is_notice: bool = False
+    is_closed: bool = False  # A person has closed the dispute, so nobody is looking any more.
+    asks: list[HandledAsk] = []
     topics: list[str] = []
     asked: list[str] = []
     unmatched_amount: bool = False
@@ -81,6 +109,10 @@ class NoteState(BaseModel):
     invoice_number: str = ""
     is_settled: bool = False
     route: str = ""
+    purpose: str = ""
+    proven_amount: str | None = None  # It differs from `amount` once a reviewer has lowered that.
+    is_by_hand: bool = False
+    is_confirmed: bool = True  # False while a fact that it rests on is unconfirmed.
 
 
 class Step(BaseModel):

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from decimal import Decimal
 
+from agent import credits
 from agent.contract import Action, Brief, Examined, Handover, NoteState
 from agent.intake import Reading
 from agent.intake.locate import Location
@@ -77,7 +78,8 @@ def conclude(
 
 
 def action_for(brief: Brief, drafts: Sequence[NoteState]) -> Action:
-    if drafts:
+    """It holds after a decision too: a proven draft that was rejected was still the action."""
+    if any(credits.counts(note.status) or not note.is_by_hand for note in drafts):
         return Action.CREDIT_NOTE
     return Action.ESCALATE if brief.handovers else Action.EXPLAIN_ONLY
 

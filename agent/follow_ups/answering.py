@@ -7,7 +7,7 @@ from datetime import date
 from pydantic import BaseModel
 
 from agent import evidence
-from agent.contract import Brief, Examined, NoteState, Request
+from agent.contract import Brief, Examined, HandledAsk, Handover, NoteState, Request
 from agent.evidence import Evidence
 from agent.follow_ups import answers
 from agent.follow_ups.questions import QUESTIONS, Asked, questions_in
@@ -43,6 +43,9 @@ class Answered(BaseModel):
     questions: list[str]
     evidence: list[Evidence]  # The stored items first, under their numbers.
     needs_person: bool
+    asks: list[HandledAsk] = []
+    handovers: list[Handover] = []  # Why it needs a person.
+    language: str = "en"
 
 
 async def answer_follow_up(

@@ -9,6 +9,7 @@ from pydantic import Field
 
 from agent.tools import results
 from agent.tools.scope import current_scope
+from billing.diagnosis.check import InvoiceCheck
 from billing.engine import records
 from billing.engine.timeline import timeline_of
 from billing.errors import RefusedError
@@ -50,40 +51,42 @@ def list_invoices(
     """The customer's invoices, newest first. Ask for `next_page` until it is null."""
     scope = current_scope()
     scope.require_customer(customer_id)
-    invoices = [check.invoice for check in reversed(scope.account.checks.values())]
+    invoices = list(reversed(scope.account.checks.values()))
     end = page * page_size
     return results.InvoicePage(
-        invoices=_summaries(invoices[end - page_size : end]),
+        invoices=[_summary(check) for check in invoices[end - page_size : end]],
         count=len(invoices),
         next_page=page + 1 if end < len(invoices) else None,
     )
 
 
-def _summaries(invoices: Sequence[records.Invoice]) -> list[results.InvoiceSummary]:
+def _summary(check: InvoiceCheck) -> results.InvoiceSummary:
     customer = current_scope().account.account.customer
-    return [
-        results.InvoiceSummary(
-            id=invoice.id,
-            number=invoice.shown_number,
-            subscription_id=invoice.subscription_id,
-            period_start=invoice.period_start,
-            period_end=invoice.period_end,
-            issued_at=invoice.issued_at,
-            issue_date=customer.local_date(invoice.issued_at),
-            payment_dates=sorted(
-                customer.local_date(p.attempted_at) for p in invoice.payments if p.attempted_at
-            ),
-            status=invoice.status,
-            total=amount_text(invoice.total, invoice.currency),
-            currency=invoice.currency,
-        )
-        for invoice in invoices
-    ]
+    invoice, balance = check.invoice, check.balance
+    failed = sum(each.status == records.PaymentStatus.FAILED for each in invoice.payments)
+    return results.InvoiceSummary(
+        id=invoice.id,
+        number=invoice.shown_number,
+        subscription_id=invoice.subscription_id,
+        period_start=invoice.period_start,
+        period_end=invoice.period_end,
+        issued_at=invoice.issued_at,
+        issue_date=customer.local_date(invoice.issued_at),
+        payment_dates=sorted(
+            customer.local_date(p.attempted_at) for p in invoice.payments if p.attempted_at
+        ),
+        status=invoice.status,
+        total=amount_text(invoice.total, invoice.currency),
+        currency=invoice.currency,
+        failed_payments=failed,
+        succeeded_payments=len(invoice.payments) - failed,
+        has_money_back=bool(balance.credited or balance.returned),
+    )
 
 
 def get_invoice(invoice_id: str) -> results.InvoiceRecord:
     """One invoice as it was billed: its lines, and the credit notes against it."""
-    (summary,) = _summaries([current_scope().account.invoice(invoice_id).invoice])
+    summary = _summary(current_scope().account.invoice(invoice_id))
     invoice = Invoice.objects.get(external_id=invoice_id)
 
     def money(minor: Exact) -> str:
@@ -182,33 +185,48 @@ def get_subscription_timeline(
 
 
 def _timeline(subscription: records.Subscription) -> results.SubscriptionTimeline:
-    books = current_scope().account
-    customer, plans = books.account.customer, books.catalogue.plans
     return results.SubscriptionTimeline(
         id=subscription.id,
         start_date=subscription.start_date,
         anchor_day=subscription.anchor_day or subscription.start_date.day,
         trial_end=subscription.trial_end,
         coupon_id=subscription.coupon_id,
+        **_coupon_terms(subscription.coupon_id),
         policy=subscription.policy,
-        events=[
-            results.TimelineEvent(
-                id=event.id,
-                type=event.type,
-                effective_at=event.effective_at,
-                local_date=customer.local_date(event.effective_at),
-                plan=plans[event.plan_id].name if event.plan_id else None,
-                **_quantities(event.quantity),
-                item_id=event.item_id,
-                billing=event.billing,
-                unit_price=None
-                if event.unit_price is None
-                else price_text(event.unit_price, customer.currency),
-                coupon_id=event.coupon_id,
-            )
-            for event in timeline_of(subscription)
-        ],
+        events=[_event(event) for event in timeline_of(subscription)],
     )
+
+
+def _event(event: records.Event) -> results.TimelineEvent:
+    books = current_scope().account
+    customer = books.account.customer
+    day = customer.local_date(event.effective_at)
+    plan = books.catalogue.plans[event.plan_id] if event.plan_id else None
+
+    def price(minor: Exact | None) -> str | None:
+        return None if minor is None else price_text(minor, customer.currency)
+
+    return results.TimelineEvent(
+        id=event.id,
+        type=event.type,
+        effective_at=event.effective_at,
+        local_date=day,
+        plan=plan.name if plan else None,
+        **_quantities(event.quantity),
+        item_id=event.item_id,
+        billing=event.billing,
+        unit_price=price(event.unit_price),
+        list_price=price(plan.price_on(day).amount if plan else None),
+        coupon_id=event.coupon_id,
+        **_coupon_terms(event.coupon_id),
+    )
+
+
+def _coupon_terms(coupon_id: str | None) -> dict[str, Any]:
+    if (coupon := current_scope().account.catalogue.coupons.get(coupon_id or "")) is None:
+        return {}
+    field = "coupon_percent" if coupon.kind == records.CouponKind.PERCENT else "coupon_amount"
+    return {field: f"{coupon.value.normalize():f}", "coupon_months": coupon.duration_months}
 
 
 def get_tax_rate(

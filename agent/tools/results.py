@@ -36,6 +36,9 @@ class InvoiceSummary(BaseModel):
     status: str
     total: str
     currency: str
+    failed_payments: int = 0
+    succeeded_payments: int = 0
+    has_money_back: bool = Field(False, description="A refund or a credit note")
 
 
 class InvoicePage(BaseModel):
@@ -89,7 +92,13 @@ class Payments(BaseModel):
     unapplied: list[PaymentRecord] = Field([], description="On no invoice, so invoice_id is empty")
 
 
-class TimelineEvent(BaseModel):
+class CouponTerms(BaseModel):
+    coupon_percent: str | None = None
+    coupon_amount: str | None = None
+    coupon_months: int | None = None
+
+
+class TimelineEvent(CouponTerms):
     id: str
     type: str
     effective_at: datetime = Field(description="UTC")
@@ -101,9 +110,10 @@ class TimelineEvent(BaseModel):
     item_id: str = Field("", description="Empty: the item that create opened")
     exact_quantity: str | None = None
     billing: str = ""
+    list_price: str | None = Field(None, description="The plan's unit price on that day")
 
 
-class SubscriptionTimeline(BaseModel):
+class SubscriptionTimeline(CouponTerms):
     id: str
     start_date: date
     anchor_day: int

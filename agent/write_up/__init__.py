@@ -1,7 +1,7 @@
 """The customer's reply and the internal note, from templates. It loads without LangGraph."""
 
 from agent.write_up.note import internal_note
-from agent.write_up.reply import customer_reply
+from agent.write_up.reply import closing_reply, customer_reply
 from agent.write_up.voice import LANGUAGES, language_in
 
-__all__ = ["LANGUAGES", "customer_reply", "internal_note", "language_in"]
+__all__ = ["LANGUAGES", "closing_reply", "customer_reply", "internal_note", "language_in"]

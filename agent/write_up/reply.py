@@ -46,6 +46,11 @@ def customer_reply(brief: Brief, notes: Sequence[NoteState], evidence: Sequence[
     return letter(voice, list(_Reply(voice, brief, notes).paragraphs()))
 
 
+def closing_reply(brief: Brief, notes: Sequence[NoteState], evidence: Sequence[Evidence]) -> str:
+    """What a person who closes the dispute starts from. It promises no further letter."""
+    return customer_reply(brief.model_copy(update={"is_closed": True}), notes, evidence)
+
+
 def letter(voice: Voice, paragraphs: Sequence[str]) -> str:
     greeting, closing = voice.say(_("Hello,")), voice.say(_("Kind regards,\nThe billing team"))
     return "\n\n".join([greeting, *filter(None, paragraphs), closing])
@@ -254,7 +259,7 @@ class _Reply:
             yield self._worked(_("It is made up as follows:"), examined)
 
     def _handed_over(self) -> str:
-        if not self.brief.handovers:
+        if not self.brief.handovers or self.brief.is_closed:
             return ""
         ids = dict.fromkeys(h.invoice_id for h in self.brief.handovers if h.invoice_id)
         if not ids:
