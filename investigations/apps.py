@@ -9,8 +9,10 @@ class InvestigationsConfig(AppConfig):
 
     def ready(self) -> None:
         from investigations.access import logins
+        from investigations.integrations import wiring
 
         logins.connect()
+        wiring.connect()
         post_migrate.connect(_install_roles, sender=self)
 
 

@@ -1,11 +1,13 @@
 """Keeps released names working over today's code. Nothing in the product uses them."""
 
-from billing.compat.finder import Amend, serve
+from billing.compat.finder import Amend, lends, serve
 
 # A released module, and the module or adapter that answers for it.
 MOVED = {"agent.claims": "agent.intake.claims", "agent.locate": "agent.intake.locate"}
 # Today's modules that have lost a released name.
-AMENDED: dict[str, Amend] = {}
+AMENDED: dict[str, Amend] = {
+    "agent.llm.forms": lends(ReadComplaint="agent.compat.forms:ReadComplaint"),
+}
 
 
 def install() -> None:

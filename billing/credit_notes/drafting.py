@@ -35,6 +35,18 @@ def record(action: str, note: CreditNote, **details: Any) -> AuditEntry:
     )
 
 
+def is_by_hand(note: CreditNote) -> bool:
+    """A person drafted it. A proven draft becomes ready only later, with its findings."""
+    return bool(note.amount_reason) and note.ready_at == note.drafted_at
+
+
+def facts_to_confirm(note: CreditNote) -> list[str]:
+    causes = note.review["causes"]
+    return [
+        cause["rests_on"] for cause in causes if cause["rests_on"] and cause["cause"] in note.causes
+    ]
+
+
 def basis_of(check: InvoiceCheck, purpose: str) -> str:
     """Only the figures behind this purpose, so that issuing one draft spares its sibling."""
     remedy = remedy_for(check, purpose)

@@ -18,20 +18,22 @@ _READ_EVERYTHING = {"export_books"} | _each(
     "customer customerchange plan planprice plantier coupon taxrate currency "
     "subscription subscriptionevent usage invoice "
     "invoiceline payment importedcreditnote billingpolicy creditnote dispute sweeprun auditentry "
-    "financesettings approvalthreshold approvallimit accepteddifference upload delivery",
+    "financesettings approvalthreshold approvallimit accepteddifference upload delivery "
+    "letterhead",
 )
 _REVIEW = _READ_EVERYTHING | {
     *_each("approve add change settle", "creditnote"),
     *_each("change", "dispute delivery"),
+    "correct_dispute",
     "add_accepteddifference",
     "add_sweeprun",
 }
 PERMISSIONS = {
-    SUPPORT: _each("add view", "dispute"),
+    SUPPORT: _each("add view correct", "dispute"),
     AUDITOR: _READ_EVERYTHING,
     REVIEWER: _REVIEW,
     FINANCE_MANAGER: _REVIEW
-    | _each("add change delete", "approvalthreshold approvallimit")
+    | _each("add change delete", "approvalthreshold approvallimit letterhead")
     | _each("add change", "billingpolicy")
     | {"reverse_creditnote", "add_factedit", "change_financesettings", "import_ledger"}
     | {"add_dispute", "change_subscription", "change_currency"},

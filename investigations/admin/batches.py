@@ -9,14 +9,14 @@ from django.shortcuts import redirect
 from django.utils import timezone
 from django.views.decorators.http import require_POST
 
+from billing.credit_notes.drafting import facts_to_confirm
 from billing.diagnosis.causes import label_of
 from billing.errors import RefusedError
 from billing.models import ApprovalThreshold, CreditNote
 from billing.money import money_text
 from investigations.admin.site import site
-from investigations.approval import decisions
+from investigations.approval import decisions, payouts
 from investigations.approval.decisions import Outcome, Seen
-from investigations.integrations.stripe import orders
 from investigations.web.parts.access import user_of
 
 MAX_BATCH = 200
@@ -41,7 +41,7 @@ def confirmation_page(request: HttpRequest, drafts: QuerySet[CreditNote]) -> Htt
         (money_text(total, currency), currency in thresholds and total >= thresholds[currency])
         for currency, total in decisions.batch_totals(batch).items()
     ]
-    rows = [(seen.note, decisions.facts_to_confirm(seen.note)) for seen in batch]
+    rows = [(seen.note, facts_to_confirm(seen.note)) for seen in batch]
     return site.render(
         request,
         "batch",
@@ -49,7 +49,7 @@ def confirmation_page(request: HttpRequest, drafts: QuerySet[CreditNote]) -> Htt
         rows=rows,
         totals=totals,
         has_facts=any(facts for _, facts in rows),
-        routes=any(map(orders.needs_route, notes)) and CreditNote.Route.choices,
+        routes=any(map(payouts.needs_route, notes)) and CreditNote.Route.choices,
         has_more=len(notes) > MAX_BATCH,
     )
 

@@ -9,7 +9,7 @@ from django.urls import reverse
 from django.utils import timezone
 from django.views.decorators.http import require_POST
 
-from billing.credit_notes.drafting import is_current
+from billing.credit_notes.drafting import facts_to_confirm, is_current
 from billing.credit_notes.pdf import render_pdf
 from billing.diagnosis.recomputation import Recomputation
 from billing.diagnosis.remedies import warnings
@@ -22,10 +22,9 @@ from investigations.admin import forms
 from investigations.admin.base import action_page, as_download, record_export
 from investigations.admin.batches import QUEUE
 from investigations.admin.site import site
-from investigations.approval import controls, decisions
+from investigations.approval import controls, decisions, payouts
 from investigations.approval.decisions import APPROVE, Outcome, Seen
-from investigations.disputes import status
-from investigations.integrations.stripe import orders
+from investigations.disputes import outcome
 from investigations.models import Delivery
 from investigations.sweeps.results import others_affected
 from investigations.web.parts.access import user_of
@@ -69,7 +68,7 @@ def note_page(request: HttpRequest, pk: int) -> HttpResponse:
         if check := account.checks.get(note.invoice.external_id):
             context["warnings"] = list(warnings(check, account.checks.values()))
         if investigated:
-            context["reply"] = status.reply_once_issued(investigated, note)
+            context["reply"] = outcome.reply_once_issued(investigated, note)
     return site.render(request, "note", title=f"{note} · {note.money}", **context)
 
 
@@ -83,9 +82,9 @@ def _decision_context(request: HttpRequest, note: CreditNote) -> dict[str, Any]:
         "at_stake": at_stake,
         "needed": controls.approvers_needed(note, at_stake),
         "obstacle": obstacle,
-        "goes_to_stripe": orders.applies_to(note),
-        "routes": orders.needs_route(note) and CreditNote.Route.choices,
-        "facts": decisions.facts_to_confirm(note),
+        "goes_to_stripe": payouts.provider_for(note),
+        "routes": payouts.needs_route(note) and CreditNote.Route.choices,
+        "facts": facts_to_confirm(note),
     }
 
 

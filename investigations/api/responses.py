@@ -4,6 +4,7 @@ from typing import Any
 
 from rest_framework import serializers
 
+from agent.intake import AskKind
 from billing.models import CreditNote, Customer, Invoice
 from billing.money import amount_text
 from investigations.disputes.reports import note_summary, report_of
@@ -31,9 +32,15 @@ class EvidenceSerializer(serializers.Serializer[Any]):
     value = serializers.CharField()
 
 
+class AskSerializer(serializers.Serializer[Any]):
+    kind = serializers.ChoiceField([kind.value for kind in AskKind])
+    outcome = serializers.ChoiceField(["answered", "handed_over"])
+
+
 class ExchangeSerializer(serializers.Serializer[Any]):
     message = serializers.CharField()
     questions = _texts()
+    asks = AskSerializer(many=True)
     reply = serializers.CharField(allow_null=True)
 
 
@@ -50,6 +57,8 @@ class ReportSerializer(serializers.Serializer[Dispute]):
     customer_id = serializers.CharField()
     status = serializers.ChoiceField(Dispute.Status.choices)
     action = serializers.CharField(allow_null=True)
+    language = serializers.CharField(allow_null=True)
+    asks = AskSerializer(many=True)
     root_causes = _texts()
     reasons = _texts()
     invoice_ids = _texts()

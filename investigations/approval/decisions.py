@@ -12,11 +12,9 @@ from billing.credit_notes import drafting, issuing
 from billing.errors import RefusedError
 from billing.ledger.books import CheckedAccount, check_customer
 from billing.models import Approval, CreditNote, User
-from investigations.approval import controls
-from investigations.disputes import status, trail
-from investigations.disputes.filing import queue_again
-from investigations.integrations.outbox import events
-from investigations.integrations.stripe import orders
+from investigations.approval import controls, payouts
+from investigations.disputes import events, outcome, trail
+from investigations.disputes.status import queue_again
 from investigations.models import Dispute
 
 APPROVE = "billing.approve_creditnote"
@@ -41,7 +39,7 @@ def _deciding(
     what: str, permission: str, note: CreditNote, user: User, now: datetime
 ) -> Iterator[CreditNote]:
     subject = ("credit_note", note.public_id)
-    with trail.attempt_on(
+    with trail.permitted_on(
         note.customer, what, permission=permission, user=user, now=now, subject=subject
     ):
         yield CreditNote.objects.select_related("customer", "invoice").get(pk=note.pk)
@@ -52,13 +50,6 @@ def _require_open(note: CreditNote) -> None:
         raise RefusedError("already_decided", f"{note} is already {note.status}.")
     if note.ready_at is None:
         raise RefusedError("not_ready", f"The investigation behind {note} has not finished.")
-
-
-def facts_to_confirm(note: CreditNote) -> list[str]:
-    causes = note.review["causes"]
-    return [
-        cause["rests_on"] for cause in causes if cause["rests_on"] and cause["cause"] in note.causes
-    ]
 
 
 def approve(
@@ -85,13 +76,14 @@ def approve(
             return Outcome.STALE
         if account.invoice(note.invoice.external_id).balance.open_chargeback:
             raise RefusedError("open_chargeback", "A chargeback is open on this invoice.")
-        facts = facts_to_confirm(note)
+        facts = drafting.facts_to_confirm(note)
         if facts and not facts_confirmed:
             raise RefusedError(
                 "facts_unconfirmed", f"Confirm that this was agreed: {'; '.join(facts)}."
             )
 
-        note.route = orders.checked_route(note, route)
+        issuing.require_issuable(note, as_record=bool(payouts.provider_for(note)))
+        note.route = payouts.checked_route(note, route)
         note.save(update_fields=["route"])
         needed = controls.approvers_needed(note, at_stake)
         Approval.objects.create(
@@ -114,12 +106,16 @@ def approve(
 
 
 def _issue(note: CreditNote, account: CheckedAccount, user: User, now: datetime) -> None:
-    goes_to_stripe = orders.applies_to(note)
-    issuing.issue(note=note, account=account, user=user, now=now, as_record=goes_to_stripe)
-    if goes_to_stripe:
-        orders.place(note, now)
-    status.refresh(note, now)
-    events.decided(note, now)
+    provider = payouts.provider_for(note)
+    issuing.issue(note=note, account=account, user=user, now=now, as_record=bool(provider))
+    if provider:
+        provider.place(note, now)
+    _announce(note, now)
+
+
+def _announce(note: CreditNote, now: datetime) -> None:
+    outcome.refresh(note, now)
+    events.note_decided(note, now)
 
 
 def _retire(note: CreditNote, actor: Actor, now: datetime) -> None:
@@ -145,7 +141,7 @@ def approve_batch(
 ) -> list[tuple[CreditNote, Outcome | RefusedError]]:
     """Limits and the second approver apply to the batch's total in each currency."""
     totals = batch_totals(batch)
-    with trail.attempt(
+    with trail.permitted(
         "approve_batch", permission=APPROVE, user=user, now=now, subject=("batch", "")
     ):
         require_one_cause(batch)
@@ -156,7 +152,7 @@ def approve_batch(
     for seen in batch:
         total = totals[seen.note.currency]
         try:
-            outcome = approve(
+            result = approve(
                 seen=seen,
                 user=user,
                 now=now,
@@ -167,7 +163,7 @@ def approve_batch(
         except RefusedError as error:
             outcomes.append((seen.note, error))
         else:
-            outcomes.append((seen.note, outcome))
+            outcomes.append((seen.note, result))
     return outcomes
 
 
@@ -175,26 +171,25 @@ def reject(*, note: CreditNote, reason: str, user: User, now: datetime) -> None:
     with _deciding("reject", APPROVE, note, user, now) as note:
         _require_open(note)
         issuing.reject(note=note, reason=reason, user=user, now=now)
-        status.refresh(note, now)
-        events.decided(note, now)
+        _announce(note, now)
 
 
 def change_amount(*, note: CreditNote, amount: int, reason: str, user: User, now: datetime) -> None:
     with _deciding("change_amount", "billing.change_creditnote", note, user, now) as note:
         _require_open(note)
         entry = drafting.change_amount(note=note, amount=amount, reason=reason, user=user, now=now)
-        status.refresh(note, now, source=entry)
+        outcome.refresh(note, now, source=entry)
 
 
 def settle(*, note: CreditNote, reference: str, user: User, now: datetime) -> None:
     with _deciding("settle", "billing.settle_creditnote", note, user, now) as note:
-        orders.require_not_under_way(note)
+        payouts.require_not_under_way(note)
         issuing.settle(note=note, reference=reference, actor=Actor.of(user), now=now)
 
 
 def reverse(*, note: CreditNote, reason: str, user: User, now: datetime) -> CreditNote:
     with _deciding("reverse", "billing.reverse_creditnote", note, user, now) as note:
-        orders.require_not_under_way(note)
+        payouts.require_not_under_way(note)
         reversal = issuing.reverse(note=note, reason=reason, user=user, now=now)
-        status.refresh(note, now)
+        _announce(note, now)
         return reversal

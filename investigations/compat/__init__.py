@@ -37,7 +37,7 @@ MOVED = {
     "investigations.running": "investigations.disputes.investigating",
     "investigations.search": "investigations.web.search",
     "investigations.spreadsheets": "investigations.accounting.spreadsheets",
-    "investigations.standing": "investigations.disputes.status",
+    "investigations.standing": "investigations.compat.standing",
     "investigations.storing": "investigations.disputes.results",
     "investigations.stripe": "investigations.integrations.stripe",
     "investigations.stripe.orders": "investigations.integrations.stripe.orders",
@@ -58,26 +58,39 @@ MOVED = {
     "investigations.zendesk.tickets": "investigations.integrations.zendesk.tickets",
     "investigations.zendesk.views": "investigations.integrations.zendesk.views",
 }
+
+
+def _from(module: str, names: str) -> dict[str, str]:
+    return {name: f"investigations.{module}:{name}" for name in names.split()}
+
+
 # Today's modules that have lost a released name.
 AMENDED: dict[str, Amend] = {
     "investigations.approval": lends(
-        **{
-            name: f"investigations.approval.decisions:{name}"
-            for name in (
-                "APPROVE",
-                "Outcome",
-                "Seen",
-                "approve",
-                "approve_batch",
-                "batch_totals",
-                "change_amount",
-                "facts_to_confirm",
-                "reject",
-                "require_one_cause",
-                "reverse",
-                "settle",
-            )
-        }
+        **_from("approval.decisions", "APPROVE Outcome Seen approve reject change_amount"),
+        **_from("approval.decisions", "settle reverse"),
+        **_from("approval.decisions", "approve_batch batch_totals require_one_cause"),
+        facts_to_confirm="billing.credit_notes.drafting:facts_to_confirm",
+    ),
+    "investigations.sweeps.checking": lends(**_from("jobs.runner", "logger")),
+    "investigations.disputes.filing": lends(**_from("disputes.status", "queue_again")),
+    "investigations.disputes.investigating": lends(
+        **_from("jobs.runner", "LONGEST_RUN RETRY_DELAY")
+    ),
+    "investigations.disputes.trail": lends(
+        attempt="investigations.disputes.trail:permitted",
+        attempt_on="investigations.disputes.trail:permitted_on",
+    ),
+    "investigations.integrations.outbox.events": lends(
+        investigated="investigations.disputes.events:investigated",
+        escalated="investigations.disputes.events:handed_over",
+        decided="investigations.disputes.events:note_decided",
+    ),
+    "investigations.integrations.stripe.orders": lends(
+        **_from("approval.payouts", "needs_route checked_route require_not_under_way")
+    ),
+    "investigations.integrations.zendesk.notes": lends(
+        of_standing="investigations.integrations.zendesk.notes:of_outcome"
     ),
 }
 

@@ -22,7 +22,7 @@ from billing.models import (
     User,
 )
 from investigations.disputes import trail
-from investigations.disputes.filing import queue_again
+from investigations.disputes.status import queue_again
 from investigations.models import Dispute
 
 
@@ -33,7 +33,7 @@ def _adding(
     subject, actor = ("customer", customer.external_id), audit.Actor.of(user)
     where: dict[str, Any] = {"now": now, "subject": subject, "customer_id": customer.external_id}
     permission = "billing.add_factedit"
-    with trail.attempt_on(
+    with trail.permitted_on(
         customer, "add_fact", permission=permission, user=user, now=now, subject=subject
     ):
         yield

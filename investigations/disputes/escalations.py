@@ -10,22 +10,29 @@ from billing.diagnosis.remedies import Purpose
 from billing.errors import RefusedError
 from billing.ledger.books import check_customer
 from billing.models import AcceptedDifference, CreditNote, Invoice, User
-from investigations.disputes import status, trail
-from investigations.disputes.filing import checked_message, queue_again
-from investigations.integrations.zendesk import notes as zendesk_notes
+from investigations.disputes import events, outcome, trail
+from investigations.disputes.filing import checked_message
+from investigations.disputes.status import Change, queue_again
 from investigations.models import Dispute
+
+CORRECT = "investigations.correct_dispute"
 
 
 @contextmanager
-def _handling(
-    what: str, permission: str, dispute: Dispute, user: User, now: datetime
+def handling(
+    what: str,
+    permission: str,
+    dispute: Dispute,
+    user: User,
+    now: datetime,
+    even_pending: bool = False,
 ) -> Iterator[Dispute]:
     subject = ("dispute", dispute.public_id)
-    with trail.attempt_on(
+    with trail.permitted_on(
         dispute.customer, what, permission=permission, user=user, now=now, subject=subject
     ):
         dispute = Dispute.objects.get(pk=dispute.pk)
-        if dispute.is_pending:
+        if dispute.is_pending and not even_pending:
             raise RefusedError(
                 "still_running", f"{dispute} is being investigated. Wait for the result."
             )
@@ -42,7 +49,7 @@ def draft_by_hand(
     user: User,
     now: datetime,
 ) -> CreditNote:
-    with _handling("draft_by_hand", "billing.add_creditnote", dispute, user, now) as dispute:
+    with handling("draft_by_hand", "billing.add_creditnote", dispute, user, now) as dispute:
         note, entry = drafting.draft_by_hand(
             customer=dispute.customer,
             invoice_id=invoice.external_id,
@@ -53,14 +60,14 @@ def draft_by_hand(
             now=now,
         )
         dispute.credit_notes.add(note)
-        status.refresh(note, now, source=entry)
+        outcome.refresh(note, now, source=entry)
         return note
 
 
 def accept_difference(
     *, dispute: Dispute, invoice: Invoice, reason: str, user: User, now: datetime
 ) -> None:
-    with _handling("accept", "billing.add_accepteddifference", dispute, user, now) as dispute:
+    with handling("accept", "billing.add_accepteddifference", dispute, user, now) as dispute:
         check = check_customer(dispute.customer).invoice(invoice.external_id)
         if not check.root_causes:
             raise RefusedError("no_difference", f"{invoice} has no difference to accept.")
@@ -77,18 +84,36 @@ def accept_difference(
 
 
 def close(*, dispute: Dispute, reply: str, user: User, now: datetime) -> None:
-    with _handling("close", "investigations.change_dispute", dispute, user, now) as dispute:
+    """The reply and the closing are kept, whatever happens later, until there is a new draft."""
+    with handling("close", "investigations.change_dispute", dispute, user, now) as dispute:
         if dispute.status == Dispute.Status.AWAITING_APPROVAL:
             raise RefusedError("draft_open", "Approve or reject its drafts first.")
         text = {"old_reply": dispute.customer_reply, "new_reply": checked_message(reply)}
-        dispute.status, dispute.resolved_at = Dispute.Status.RESOLVED, now
-        dispute.customer_reply, dispute.escalation_reason = text["new_reply"], ""
-        dispute.template_reply, dispute.has_open_question = "", False
-        dispute.save()
+        outcome.update(
+            dispute,
+            Change.REVIEWED,
+            dispute.current_notes(),
+            now,
+            closed_at=now,
+            closed_by=user,
+            customer_reply=text["new_reply"],
+            template_reply="",
+            has_open_question=False,
+            open_questions=[],
+        )
         trail.record("closed", dispute, actor=Actor.of(user), now=now, text=text)
-        zendesk_notes.of_standing("closed", dispute, now)
+        events.closed(dispute, now)
+
+
+def hand_over(*, dispute: Dispute, reason: str, user: User, now: datetime) -> None:
+    with handling("hand_over", CORRECT, dispute, user, now, even_pending=True) as dispute:
+        if not reason.strip():
+            raise RefusedError("reason_required", "Say what a person should look at.")
+        reason = " ".join(checked_message(reason).split())
+        trail.record("handed_over", dispute, actor=Actor.of(user), now=now, text={"reason": reason})
+        outcome.add_question(dispute, f"Handed over by {user}: {reason}", now)
 
 
 def run_again(*, dispute: Dispute, user: User, now: datetime) -> None:
-    with _handling("run_again", "investigations.change_dispute", dispute, user, now) as dispute:
+    with handling("run_again", "investigations.change_dispute", dispute, user, now) as dispute:
         queue_again(dispute=dispute, actor=Actor.of(user), now=now, why="asked for")

@@ -168,13 +168,3 @@ def add_follow_up(
     trail.record("followed_up", dispute, actor=actor, now=now)
     leases.wake(follow_up)
     return follow_up, True
-
-
-def queue_again(*, dispute: Dispute, actor: Actor, now: datetime, why: str) -> None:
-    """The caller holds the customer's lock. A run under way loses its lease."""
-    fields = leases.as_due(now) | {"status": Dispute.Status.QUEUED, "step": "", "resolved_at": None}
-    for name, value in (fields | {"needs_model": False}).items():
-        setattr(dispute, name, value)
-    dispute.save(update_fields=[*fields, "needs_model"])
-    trail.record("requeued", dispute, actor=actor, now=now, data={"why": why})
-    leases.wake(dispute)

@@ -2,10 +2,11 @@
 
 from datetime import datetime, timedelta
 from functools import partial
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from django.db import transaction
 from django.utils import timezone
+from django.utils.text import Truncator
 
 from agent import evidence
 from agent.contract import Request
@@ -13,17 +14,20 @@ from agent.llm.chat import ModelNeededError
 from billing.audit import WORKER
 from billing.ledger.books import lock_customer
 from billing.log_context import logging_for
-from investigations.disputes import status, trail
+from investigations.disputes import events, outcome, trail
+from investigations.disputes.evidence import save_evidence, stored_evidence
+from investigations.disputes.languages import known_language
 from investigations.disputes.model_access import model_for
-from investigations.integrations.outbox import events
-from investigations.integrations.zendesk import notes as zendesk_notes
+from investigations.disputes.reports import asks_as_reported
 from investigations.jobs import leases
 from investigations.jobs.leases import Lease
 from investigations.jobs.runner import Runner
-from investigations.models import Dispute, FollowUp
+from investigations.models import Dispute, FollowUp, Letterhead
 
 if TYPE_CHECKING:
     from agent.follow_ups.answering import Answered
+
+QUOTED_CHARACTERS = 200
 
 
 def _work(lease: Lease[FollowUp]) -> None:
@@ -47,15 +51,18 @@ def _answer(follow_up: FollowUp) -> "Answered":
     dispute, notes = follow_up.dispute, follow_up.dispute.current_notes()
     assert dispute.investigation
     so_far = Standing(
-        brief=status.open_brief(dispute, notes),
-        notes=[status.state_of(note) for note in notes],
-        evidence=status.stored_evidence(dispute.investigation),
+        brief=outcome.open_brief(dispute, notes),
+        notes=[outcome.state_of(note) for note in notes],
+        evidence=stored_evidence(dispute.investigation),
         reply=dispute.template_reply or dispute.customer_reply,
     )
     request = Request(
         customer_id=dispute.customer.external_id,
         message=follow_up.message,
         received_at=follow_up.received_at,
+        language=dispute.corrected_language,
+        known_language=known_language(dispute),
+        letterheads=Letterhead.by_language(),
     )
     model = model_for(dispute, dispute.investigation_id, may_wait=follow_up.needs_model)
     scope = Scope(dispute.customer, WORKER, dispute.public_id, dispute.investigation_id)
@@ -64,31 +71,35 @@ def _answer(follow_up: FollowUp) -> "Answered":
 
 @transaction.atomic
 def _store(lease: Lease[FollowUp], answered: "Answered", now: datetime) -> None:
-    dispute = _finish(lease, answered.reply, answered.questions, answered.needs_person, now)
+    fields = {
+        "reply": answered.reply,
+        "questions": answered.questions,
+        "asks": asks_as_reported(answered.asks),
+    }
+    dispute = _finish(lease, answered.needs_person, now, **fields)
+    Dispute.objects.filter(pk=dispute.pk).update(language=answered.language)
     assert dispute.investigation
     # Numbered again under the lock, since a decision may have added evidence in the meantime.
-    known = status.stored_evidence(dispute.investigation)
-    new = evidence.numbered(known, answered.evidence)[len(known) :]
-    status.save_evidence(dispute.investigation, new)
+    known = stored_evidence(dispute.investigation)
+    save_evidence(dispute.investigation, evidence.numbered(known, answered.evidence)[len(known) :])
 
 
-def _finish(
-    lease: Lease[FollowUp], reply: str, questions: list[str], needs_person: bool, now: datetime
-) -> Dispute:
-    lock_customer(lease.job.dispute.customer_id)
-    dispute = Dispute.objects.get(pk=lease.job.dispute_id)
-    lease.finish(reply=reply, questions=questions, answered_at=now)
-    if needs_person and not dispute.has_open_question:
-        status.hand_over_question(dispute)
-        events.escalated(dispute, now)
-    zendesk_notes.of_follow_up(lease.job, dispute, now)
-    data = {"questions": questions, "needs_person": needs_person}
+def _finish(lease: Lease[FollowUp], needs_person: bool, now: datetime, **fields: Any) -> Dispute:
+    follow_up = lease.job
+    lock_customer(follow_up.dispute.customer_id)
+    dispute = Dispute.objects.get(pk=follow_up.dispute_id)
+    lease.finish(answered_at=now, **fields)
+    if needs_person:
+        words = Truncator(" ".join(follow_up.message.split())).chars(QUOTED_CHARACTERS)
+        outcome.add_question(dispute, f"The customer has written again: “{words}”", now)
+    events.follow_up_answered(follow_up, dispute, now)
+    data = {"questions": follow_up.questions, "needs_person": needs_person}
     trail.record("follow_up_answered", dispute, actor=WORKER, now=now, data=data)
     return dispute
 
 
 def _give_up(lease: Lease[FollowUp], why: str) -> None:
-    _finish(lease, "", [], True, timezone.now())
+    _finish(lease, True, timezone.now())
 
 
 run_follow_up = Runner(FollowUp, _work, _give_up)

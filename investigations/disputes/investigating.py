@@ -3,7 +3,8 @@
 import logging
 import time
 from collections.abc import Callable
-from datetime import timedelta
+from functools import partial
+from typing import Any
 
 from django.db import transaction
 from django.utils import timezone
@@ -13,57 +14,54 @@ from agent.llm.chat import ModelNeededError
 from agent.llm.spend import model_mode
 from billing.audit import WORKER
 from billing.log_context import logging_for
-from investigations.disputes import results, trail
+from investigations.disputes import results, status, trail
+from investigations.disputes.languages import known_language
 from investigations.disputes.model_access import model_for
+from investigations.disputes.status import Change
 from investigations.jobs import leases
 from investigations.jobs.leases import Lease, LeaseLostError
-from investigations.models import Dispute, Investigation
+from investigations.jobs.runner import Runner
+from investigations.models import Dispute, Investigation, Letterhead
 
 logger = logging.getLogger(__name__)
 
-LONGEST_RUN = timedelta(minutes=30)
 VISIBLE_SECONDS = 0.2
-RETRY_DELAY = timedelta(seconds=2)
 
 
 def run_dispute(pk: int, *, may_wait: bool = False) -> None:
-    """Does nothing if the dispute is finished or another worker has it.
+    """Unless it `may_wait` for a model, a run that needs one starts again on the model's queue."""
+    Runner(Dispute, partial(_work, may_wait=may_wait), _give_up)(pk)
 
-    Unless it `may_wait` for a model, a run that needs one starts again on the model's queue.
-    """
-    now = timezone.now()
-    with transaction.atomic():
-        lease = leases.claim(Dispute, pk, now, status=Dispute.Status.INVESTIGATING)
-        if lease is None:
-            return
-        dispute = lease.job
-        investigation = Investigation.objects.create(dispute=dispute, started_at=now)
-        if dispute.attempts > leases.MAX_ATTEMPTS:
-            results.give_up(lease, investigation, "Its worker stopped every time.", now)
-            return
-        details = {"investigation_id": investigation.pk, "data": {"attempt": dispute.attempts}}
-        trail.record("claimed", dispute, actor=WORKER, now=now, **details)
 
+def _work(lease: Lease[Dispute], *, may_wait: bool) -> None:
+    dispute, investigation = lease.job, _start(lease)
     with logging_for(dispute.public_id):
         try:
-            _attempt(lease, investigation, may_wait or dispute.needs_model)
+            _investigate(lease, investigation, may_wait or dispute.needs_model)
+        except ModelNeededError:
+            due = leases.as_due(timezone.now())
+            _interrupt(
+                lease, investigation, "It moved to the model's queue.", needs_model=True, **due
+            )
+            leases.wake(dispute)
         except LeaseLostError:
-            logger.warning("Another worker has taken over; this result is dropped.")
+            raise
+        except Exception as error:
+            _fail(lease, investigation, f"{type(error).__name__}: {error}")
+            raise
+        else:
+            logger.info("Investigated: %s.", dispute.status)
 
 
-def _attempt(lease: Lease[Dispute], investigation: Investigation, may_wait: bool) -> None:
-    try:
-        with lease.kept_alive(LONGEST_RUN):
-            _investigate(lease, investigation, may_wait)
-    except ModelNeededError:
-        _move_to_model_queue(lease, investigation)
-    except LeaseLostError:
-        raise
-    except Exception as error:
-        logger.exception("The investigation failed.")
-        _fail(lease, investigation, f"{type(error).__name__}: {error}")
-    else:
-        logger.info("Investigated: %s.", lease.job.status)
+@transaction.atomic
+def _start(lease: Lease[Dispute]) -> Investigation:
+    dispute, now = lease.job, timezone.now()
+    lease.renew()
+    status.move(dispute, Change.STARTED, now)
+    investigation = Investigation.objects.create(dispute=dispute, started_at=now)
+    details = {"investigation_id": investigation.pk, "data": {"attempt": dispute.attempts}}
+    trail.record("claimed", dispute, actor=WORKER, now=now, **details)
+    return investigation
 
 
 def _investigate(lease: Lease[Dispute], investigation: Investigation, may_wait: bool) -> None:
@@ -78,6 +76,10 @@ def _investigate(lease: Lease[Dispute], investigation: Investigation, may_wait: 
         received_at=dispute.received_at,
         invoice_id=dispute.asked_invoice.external_id if dispute.asked_invoice else None,
         is_notice=dispute.is_notice,
+        language=dispute.corrected_language,
+        known_language=known_language(dispute),
+        asks=dispute.corrected_asks,
+        letterheads=Letterhead.by_language(),
     )
     scope = Scope(dispute.customer, WORKER, dispute.public_id, investigation.pk)
     model = model_for(dispute, investigation.pk, may_wait=may_wait)
@@ -99,26 +101,29 @@ def _step_recorder(lease: Lease[Dispute], may_wait: bool) -> Callable[[str], Non
 
 
 @transaction.atomic
-def _move_to_model_queue(lease: Lease[Dispute], investigation: Investigation) -> None:
+def _interrupt(
+    lease: Lease[Dispute], investigation: Investigation, why: str, **fields: Any
+) -> None:
     now = timezone.now()
-    lease.update(needs_model=True, status=Dispute.Status.QUEUED, step="", **leases.as_due(now))
-    investigation.finished_at, investigation.error = now, "It moved to the model's queue."
-    investigation.save()
-    leases.wake(lease.job)
+    lease.renew()
+    lease.job.refresh_from_db()  # Drops what was rolled back.
+    status.move(lease.job, Change.INTERRUPTED, now, **fields)
+    Investigation.objects.filter(pk=investigation.pk).update(finished_at=now, error=why)
 
 
 @transaction.atomic
 def _fail(lease: Lease[Dispute], investigation: Investigation, error: str) -> None:
-    dispute, now = lease.job, timezone.now()
-    investigation = Investigation.objects.get(pk=investigation.pk)  # Drops what was rolled back.
-    if dispute.attempts >= leases.MAX_ATTEMPTS:
-        results.give_up(lease, investigation, error, now)
-        return
-    lease.retry_at(now + RETRY_DELAY * dispute.attempts, status=Dispute.Status.QUEUED, step="")
-    investigation.finished_at, investigation.error = now, error
-    investigation.save()
+    _interrupt(lease, investigation, error)
     details = {"investigation_id": investigation.pk, "text": {"error": error}}
-    trail.record("attempt_failed", dispute, actor=WORKER, now=now, **details)
+    trail.record("attempt_failed", lease.job, actor=WORKER, now=timezone.now(), **details)
+
+
+def _give_up(lease: Lease[Dispute], why: str) -> None:
+    """The hand-over names the last run's own error, where it lived to leave one."""
+    now, last = timezone.now(), lease.job.investigations.order_by("pk").last()
+    if not (last and last.error and last.pk != lease.job.investigation_id):
+        last = Investigation.objects.create(dispute=lease.job, started_at=now, error=why)
+    results.give_up(lease, last, last.error, now)
 
 
 def run_to_the_end(pk: int) -> Dispute:

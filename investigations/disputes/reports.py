@@ -5,7 +5,8 @@ from typing import Any
 
 from django.db.models import Count, Prefetch, QuerySet, Sum
 
-from agent.contract import Action
+from agent import credits
+from agent.contract import HandledAsk
 from agent.llm.spend import cost_text
 from agent.models import ModelCall
 from billing.models import CreditNote
@@ -37,6 +38,12 @@ def note_summary(note: CreditNote) -> dict[str, Any]:
     }
 
 
+def asks_as_reported(asks: Iterable[HandledAsk]) -> list[dict[str, str]]:
+    """Without the customer's words, which erasure would have to find."""
+    pairs = dict.fromkeys((ask.kind.value, ask.outcome.value) for ask in asks)
+    return [{"kind": kind, "outcome": outcome} for kind, outcome in pairs]
+
+
 def report_so_far(dispute: Dispute) -> dict[str, Any]:
     """All there is to say about a dispute that has just been filed. It costs no query."""
     currency = dispute.customer.currency
@@ -46,6 +53,8 @@ def report_so_far(dispute: Dispute) -> dict[str, Any]:
         "customer_id": dispute.customer.external_id,
         "status": dispute.status,
         "action": None,
+        "language": None,
+        "asks": [],
         "root_causes": [],
         "reasons": [],
         "invoice_ids": [],
@@ -83,21 +92,27 @@ def report_of(dispute: Dispute, usage: dict[str, dict[str, Any]] | None = None) 
     usage = usage_of([dispute]) if usage is None else usage
     report["usage"] = usage.get(dispute.public_id, report["usage"])
     report["follow_ups"] = [
-        {"message": each.message, "questions": each.questions, "reply": each.reply or None}
+        {
+            "message": each.message,
+            "questions": each.questions,
+            "asks": each.asks,
+            "reply": each.reply or None,
+        }
         for each in dispute.follow_ups.all()
     ]
     investigation = dispute.investigation
     if dispute.is_pending or investigation is None:
         return report
     notes = dispute.current_notes()
-    is_waiting = dispute.status == Dispute.Status.AWAITING_APPROVAL
-    was_credited = any(note.status == CreditNote.Status.ISSUED for note in notes)
+    counting = [note.amount for note in notes if credits.counts(note.status)]
     return report | {
-        "action": Action.CREDIT_NOTE.value if is_waiting or was_credited else investigation.action,
+        "action": dispute.action,
+        "language": dispute.language or None,
+        "asks": investigation.asks,
         "root_causes": investigation.root_causes,
         "reasons": investigation.reasons,
         "invoice_ids": investigation.invoice_ids,
-        "overcharge": amount_text(sum(note.amount for note in notes), report["currency"]),
+        "overcharge": amount_text(sum(counting), report["currency"]),
         "undercharge": amount_text(investigation.undercharge, report["currency"]),
         "credit_notes": [note_summary(note) for note in notes],
         "evidence": [

@@ -11,13 +11,17 @@ from django.db.models import F, QuerySet
 from agent.contract import Action, Brief, Handover, Report
 from billing.audit import WORKER
 from billing.credit_notes import drafting
+from billing.diagnosis.check import Verdict
 from billing.ledger.books import check_customer, lock_customer
 from billing.ledger.prepared import prepared
 from billing.models import CreditNote, Invoice
 from billing.money import to_minor
-from investigations.disputes import status, trail
-from investigations.disputes.filing import queue_again
-from investigations.integrations.outbox import events
+from investigations.disputes import events, outcome, trail
+from investigations.disputes.evidence import save_evidence
+from investigations.disputes.languages import known_language
+from investigations.disputes.reports import asks_as_reported
+from investigations.disputes.status import Change, queue_again
+from investigations.jobs import leases
 from investigations.jobs.leases import Lease
 from investigations.models import Dispute, Finding, Investigation
 
@@ -30,20 +34,20 @@ class BooksChangedError(Exception):
 def store(
     lease: Lease[Dispute], investigation: Investigation, report: Report, now: datetime
 ) -> None:
-    dispute, brief = lease.job, report.brief
+    dispute = _lock(lease)
     was_answered = dispute.investigation_id is not None  # Until then, it can have no notes.
-    lock_customer(dispute.customer_id)
-    _conclude(lease, investigation, brief, report.action, report.internal_note, now)
-    investigation.steps = [step.model_dump(mode="json") for step in report.steps]
-    investigation.save()
-    _store_findings(investigation, brief)
-    status.save_evidence(investigation, report.evidence)
-
     drafts = _link_drafts(dispute, report, now)
     notes = [*(_earlier_notes(dispute, drafts, now) if was_answered else ()), *drafts]
-    as_written = [status.state_of(note) for note in notes] == report.drafts
-    dispute.template_reply = report.template_reply
-    status.settle(dispute, notes, brief, now, reply=report.customer_reply if as_written else None)
+    lost = _lost_decisions(dispute, notes) if was_answered else []
+    brief = report.brief.model_copy(update={"handovers": [*report.brief.handovers, *lost]})
+
+    investigation.steps = [step.model_dump(mode="json") for step in report.steps]
+    fields = _conclude(dispute, investigation, brief, report.action, report.internal_note, now)
+    _store_findings(investigation, brief)
+    save_evidence(investigation, report.evidence)
+    if notes == drafts and all(map(_is_untouched, notes)) and not (lost or dispute.closed_at):
+        fields |= {"customer_reply": report.customer_reply, "template_reply": report.template_reply}
+    outcome.update(dispute, Change.CONCLUDED, notes, now, brief=brief, **fields)
     trail.record(
         "investigated",
         dispute,
@@ -58,18 +62,18 @@ def store(
 
 
 def give_up(lease: Lease[Dispute], investigation: Investigation, error: str, now: datetime) -> None:
-    dispute = lease.job
+    dispute = _lock(lease)
     reason = f"The investigation failed again and again. {error}"
     brief = Brief(
         currency=dispute.customer.currency,
         is_notice=dispute.is_notice,
-        root_causes=["unverifiable"],
+        language=known_language(dispute) or "en",
+        root_causes=[Verdict.UNVERIFIABLE],
         handovers=[Handover(kind="failed", reason=reason)],
     )
-    _conclude(lease, investigation, brief, Action.ESCALATE, reason, now)
     investigation.error = error
-    investigation.save()
-    status.settle(dispute, dispute.current_notes(), brief, now)
+    fields = _conclude(dispute, investigation, brief, Action.ESCALATE, reason, now)
+    outcome.update(dispute, Change.CONCLUDED, dispute.current_notes(), now, brief=brief, **fields)
     details = {"investigation_id": investigation.pk, "text": {"error": error}}
     trail.record("given_up", dispute, actor=WORKER, now=now, **details)
     events.investigated(dispute, now)
@@ -92,20 +96,27 @@ def reopen_outdated(customer_pk: int, now: datetime) -> None:
         queue_again(dispute=dispute, actor=WORKER, now=now, why="a draft went stale")
 
 
+def _is_untouched(note: CreditNote) -> bool:
+    """As the run knew it, so that the reply which the run wrote is true."""
+    return note.status == CreditNote.Status.DRAFT and not note.amount_reason
+
+
+def _lock(lease: Lease[Dispute]) -> Dispute:
+    lock_customer(lease.job.customer_id)
+    lease.renew()
+    lease.job.refresh_from_db(fields=["open_questions"])  # One may have come in during the run.
+    return lease.job
+
+
 def _conclude(
-    lease: Lease[Dispute],
+    dispute: Dispute,
     investigation: Investigation,
     brief: Brief,
     action: Action,
     internal_note: str,
     now: datetime,
-) -> None:
-    lease.finish(
-        status=Dispute.Status.ANSWERED,
-        step="",
-        investigation=investigation,
-        answered_at=lease.job.answered_at or now,
-    )
+) -> dict[str, Any]:
+    """Saves the investigation, and returns the dispute's new fields."""
     investigation.finished_at = now
     investigation.action = action
     investigation.root_causes = brief.root_causes
@@ -114,6 +125,14 @@ def _conclude(
     investigation.undercharge = to_minor(Decimal(brief.undercharge), brief.currency)
     investigation.brief = brief.model_dump(mode="json")
     investigation.internal_note = internal_note
+    investigation.asks = asks_as_reported(brief.asks)
+    investigation.save()
+    dispute.investigation = investigation
+    return leases.FINISHED | {
+        "investigation": investigation,
+        "language": brief.language,
+        "answered_at": dispute.answered_at or now,
+    }
 
 
 def _store_findings(investigation: Investigation, brief: Brief) -> None:
@@ -164,3 +183,18 @@ def _earlier_notes(
                 earlier.remove(note)
                 reopen_outdated(dispute.customer_id, now)
     return earlier
+
+
+def _lost_decisions(dispute: Dispute, notes: Sequence[CreditNote]) -> list[Handover]:
+    """No run will draft again what a person drafted, so they must hear that it went stale."""
+    replaced = {(note.invoice_id, note.purpose) for note in notes}
+    stale = dispute.credit_notes.filter(status=CreditNote.Status.STALE).select_related("invoice")
+    return [
+        Handover(
+            kind="stale",
+            invoice_id=note.invoice.external_id,
+            reason=f"{note} for {note.money} was drafted by hand, and has gone stale.",
+        )
+        for note in stale
+        if drafting.is_by_hand(note) and (note.invoice_id, note.purpose) not in replaced
+    ]

@@ -11,7 +11,8 @@ from agent.llm import writing
 from agent.llm.spend import model_mode
 from billing.audit import WORKER, Actor
 from billing.errors import RefusedError
-from investigations.disputes import status, trail
+from investigations.disputes import outcome, trail
+from investigations.disputes.evidence import stored_evidence
 from investigations.disputes.model_access import model_for
 from investigations.jobs.leases import Lease
 from investigations.jobs.runner import Runner
@@ -26,7 +27,7 @@ def ask_for_rewording(*, dispute: Dispute, wish: str, actor: Actor, now: datetim
     if dispute.is_pending:
         raise RefusedError("still_running", f"{dispute} has no reply yet.")
     if not dispute.rewordings.exclude(wake_at=None).exists():
-        status.queue_rewording(dispute, now, wish)
+        outcome.queue_rewording(dispute, now, wish)
         trail.record("rewording_asked", dispute, actor=actor, now=now, text={"wish": wish})
 
 
@@ -37,11 +38,11 @@ def _work(lease: Lease[Rewording]) -> None:
         lease.finish(problem="There is no model, or no reply to reword.")
         return
     notes = dispute.current_notes()
-    brief = status.open_brief(dispute, notes)
+    brief = outcome.open_brief(dispute, notes)
     facts = Facts(
         brief,
-        [status.state_of(note) for note in notes],
-        status.stored_evidence(dispute.investigation),
+        [outcome.state_of(note) for note in notes],
+        stored_evidence(dispute.investigation),
         dispute.template_reply or dispute.customer_reply,
         dispute.message,
         brief.language,

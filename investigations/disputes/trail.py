@@ -1,4 +1,4 @@
-"""Audit entries about disputes, and about attempts that were refused."""
+"""Audit entries about disputes, and about what people were refused."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -25,7 +25,7 @@ def record(action: str, dispute: Dispute, **details: Any) -> AuditEntry:
 
 
 @contextmanager
-def attempt(
+def permitted(
     what: str,
     *,
     permission: str,
@@ -54,7 +54,7 @@ def attempt(
 
 
 @contextmanager
-def attempt_on(
+def permitted_on(
     customer: Customer,
     what: str,
     *,
@@ -63,9 +63,9 @@ def attempt_on(
     now: datetime,
     subject: tuple[str, str],
 ) -> Iterator[None]:
-    """An `attempt` that runs in one transaction, under the customer's lock."""
+    """A `permitted` action that runs in one transaction, under the customer's lock."""
     with (
-        attempt(
+        permitted(
             what,
             permission=permission,
             user=user,

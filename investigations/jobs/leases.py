@@ -25,6 +25,7 @@ J = TypeVar("J", bound=Job)
 RUN_JOB_TASK = "investigations.run_job"
 MAX_ATTEMPTS = 4
 REQUEUE_BATCH = 200
+FINISHED: dict[str, Any] = {"wake_at": None, "lease_token": None, "lease_expires_at": None}
 
 
 class LeaseLostError(Exception):
@@ -98,7 +99,7 @@ class Lease(Generic[J]):
         self.update(lease_expires_at=timezone.now() + lease_length(), **fields)
 
     def finish(self, **fields: Any) -> None:
-        self.update(wake_at=None, lease_token=None, lease_expires_at=None, **fields)
+        self.update(**FINISHED, **fields)
 
     def retry_at(self, moment: datetime, **fields: Any) -> None:
         self.update(wake_at=moment, lease_token=None, lease_expires_at=moment, **fields)

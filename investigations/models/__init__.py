@@ -2,6 +2,7 @@ from investigations.models.clients import ApiClient, ApiToken, IdempotentRequest
 from investigations.models.disputes import Dispute, Draft, Escalation, FollowUp, Rewording
 from investigations.models.inbox import StripeNotice, UnmatchedTicket
 from investigations.models.jobs import Heartbeat, Job
+from investigations.models.letterheads import Letterhead
 from investigations.models.outbox import Delivery, DeliveryAttempt, WebhookEndpoint
 from investigations.models.results import Evidence, Finding, Investigation
 from investigations.models.sweeps import SweepChunk, SweepFinding, SweepGap, SweepRun
@@ -22,6 +23,7 @@ __all__ = [
     "IdempotentRequest",
     "Investigation",
     "Job",
+    "Letterhead",
     "Rewording",
     "StripeNotice",
     "SweepChunk",

@@ -27,6 +27,7 @@ class Dispute(Job):
 
     PENDING = (Status.QUEUED, Status.INVESTIGATING)
     OPEN = (*PENDING, Status.AWAITING_APPROVAL, Status.ESCALATED)
+    NOTICES = (Source.SWEEP, Source.MCP)  # Nobody has complained.
 
     customer = models.ForeignKey(Customer, models.PROTECT, related_name="disputes")
     message = models.TextField()
@@ -42,6 +43,7 @@ class Dispute(Job):
     filed_at = models.DateTimeField(db_index=True)
 
     status = models.CharField(max_length=20, choices=Status, default=Status.QUEUED)
+    action = models.CharField(max_length=20, blank=True)
     step = models.CharField(max_length=30, blank=True)
     needs_model = models.BooleanField(default=False)
     investigation = models.ForeignKey(
@@ -50,14 +52,24 @@ class Dispute(Job):
     credit_notes = models.ManyToManyField(CreditNote, related_name="disputes")
     customer_reply = models.TextField(blank=True)
     template_reply = models.TextField(blank=True, help_text="Set where a model has reworded it.")
-    has_open_question = models.BooleanField(default=False, help_text="A follow-up needs a person.")
+    has_open_question = models.BooleanField(default=False, help_text="It has `open_questions`.")
+    open_questions = models.JSONField(default=list, help_text="For a person, beside the findings.")
     escalation_reason = models.TextField(blank=True)
     answered_at = models.DateTimeField(null=True)
     resolved_at = models.DateTimeField(null=True)
+    closed_at = models.DateTimeField(null=True, help_text="The reply is then a person's.")
+    closed_by = models.ForeignKey(User, models.PROTECT, null=True, related_name="+", db_index=False)
+
+    language = models.CharField(max_length=10, blank=True, help_text="That of the latest reply.")
+    corrected_asks = models.JSONField(null=True)
+    corrected_language = models.CharField(max_length=10, blank=True)
+    corrected_at = models.DateTimeField(null=True)
 
     class Meta(Job.Meta):
+        permissions = [("correct_dispute", "Can correct a dispute's reading, and hand it over")]
         indexes = [
             *Job.Meta.indexes,
+            models.Index(fields=["id"], condition=~Q(escalation_reason=""), name="for_a_person"),
             models.Index(fields=["status", "id"], name="dispute_queue"),
             models.Index(fields=["status", "filed_at"], name="dispute_ageing"),
         ]
@@ -96,7 +108,7 @@ class Dispute(Job):
 
     @property
     def is_notice(self) -> bool:
-        return self.source in (self.Source.SWEEP, self.Source.MCP)
+        return self.source in self.NOTICES
 
     def current_notes(self) -> list[CreditNote]:
         """Filtered here rather than in SQL, so that a prefetch serves it."""
@@ -113,6 +125,7 @@ class FollowUp(Job):
     received_at = models.DateTimeField()
     needs_model = models.BooleanField(default=False)
     questions = models.JSONField(default=list, help_text="What the rules took it to ask.")
+    asks = models.JSONField(default=list)
     reply = models.TextField(blank=True)
     answered_at = models.DateTimeField(null=True)
 

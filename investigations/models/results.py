@@ -4,13 +4,14 @@ from billing.models import AuditEntry, Invoice
 
 
 class Investigation(models.Model):
-    """One attempt at a dispute. Every tool call is audited under one, even if it never finishes."""
+    """One run on a dispute. Every tool call is audited under one, even if it never finishes."""
 
     dispute = models.ForeignKey("Dispute", models.PROTECT, related_name="investigations")
     started_at = models.DateTimeField()
     finished_at = models.DateTimeField(null=True, db_index=True)
     error = models.TextField(blank=True)
     action = models.CharField(max_length=20, blank=True)
+    asks = models.JSONField(default=list)
     root_causes = models.JSONField(default=list)
     reasons = models.JSONField(default=list)
     invoice_ids = models.JSONField(default=list)

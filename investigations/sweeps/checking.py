@@ -1,7 +1,6 @@
 """A sweep is a set of chunks. Any process may take one, and each costs the same few queries."""
 
 import gc
-import logging
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -22,10 +21,9 @@ from billing.engine.records import Account, Catalogue
 from billing.ledger.books import load_accounts, load_catalogue
 from billing.models import CreditNote, Invoice, Subscription
 from investigations.jobs import leases
-from investigations.jobs.leases import Lease, LeaseLostError
+from investigations.jobs.leases import Lease
+from investigations.jobs.runner import Runner
 from investigations.models import SweepChunk, SweepFinding, SweepGap, SweepRun
-
-logger = logging.getLogger(__name__)
 
 INVOICES_A_CHUNK = 5000
 # Billing has stopped once a due day is this much older than the newest invoice in the books.
@@ -63,21 +61,22 @@ def _spans() -> Iterator[tuple[int, int]]:
 
 
 def run_chunk(pk: int) -> None:
-    if (lease := leases.claim(SweepChunk, pk, timezone.now())) is None:
-        return
-    chunk = lease.job
+    Runner(SweepChunk, _work, _give_up, longest_run=timedelta(hours=1))(pk)
+    if chunk := SweepChunk.objects.filter(pk=pk).first():
+        _finish_if_done(chunk.run_id, timezone.now())
+
+
+def _work(lease: Lease[SweepChunk]) -> None:
     try:
-        if chunk.attempts > leases.MAX_ATTEMPTS:
-            lease.finish(error=chunk.error or "Its worker stopped every time.")
-        else:
-            with lease.kept_alive(timedelta(hours=1)), _without_cycle_collection():
-                _check(lease)
-    except LeaseLostError:
-        logger.warning("Another worker has taken over %s.", chunk)
+        with _without_cycle_collection():
+            _check(lease)
     except Exception as error:
-        logger.exception("%s of %s failed.", chunk, chunk.run)
-        lease.retry_at(timezone.now(), error=f"{type(error).__name__}: {error}")
-    _finish_if_done(chunk.run_id, timezone.now())
+        lease.update(error=f"{type(error).__name__}: {error}")
+        raise
+
+
+def _give_up(lease: Lease[SweepChunk], why: str) -> None:
+    lease.finish(error=lease.job.error or why)
 
 
 @contextmanager

@@ -4,7 +4,8 @@ import pytest
 
 from agent.grounding import Facts, note_problems, reply_problems
 from agent.write_up import LANGUAGES, customer_reply
-from investigations.disputes import status
+from investigations.disputes import outcome
+from investigations.disputes.evidence import stored_evidence
 from tests.kit.company import investigated, ledger, load, metered_ledger
 
 pytestmark = pytest.mark.django_db
@@ -16,10 +17,10 @@ OPENING = (
 
 def facts_of(dispute, language="en"):
     notes = dispute.current_notes()
-    brief = status.open_brief(dispute, notes).model_copy(update={"language": language})
+    brief = outcome.open_brief(dispute, notes).model_copy(update={"language": language})
     states, evidence = (
-        list(map(status.state_of, notes)),
-        status.stored_evidence(dispute.investigation),
+        list(map(outcome.state_of, notes)),
+        stored_evidence(dispute.investigation),
     )
     return Facts(
         brief, states, evidence, customer_reply(brief, states, evidence), dispute.message, language

@@ -102,7 +102,7 @@ def retry(*, delivery: Delivery, user: User, now: datetime) -> None:
     """Starts a failed delivery afresh, or cuts short the wait of a pending one."""
     subject = ("delivery", str(delivery.pk))
     with (
-        trail.attempt("retry", permission=RETRY, user=user, now=now, subject=subject),
+        trail.permitted("retry", permission=RETRY, user=user, now=now, subject=subject),
         transaction.atomic(),
     ):
         if delivery.credit_note:  # Or it could race with a reversal.

@@ -1,42 +1,56 @@
-"""Tells webhooks and the helpdesk what has become of a dispute. Call it inside the transaction."""
+"""Tells the company's webhooks what the core announces."""
 
 from datetime import datetime
 
 from billing.models import CreditNote
-from investigations.disputes import reports
+from investigations.disputes import events, reports
 from investigations.integrations.outbox import entries
-from investigations.integrations.zendesk import notes
 from investigations.models import Delivery, Dispute, WebhookEndpoint
 
 
-def investigated(dispute: Dispute, now: datetime) -> None:
-    is_escalated = dispute.status == Dispute.Status.ESCALATED
-    _publish(["dispute.investigated", *["dispute.escalated"] * is_escalated], dispute, now)
-    notes.of_standing("investigated", dispute, now)
+def connect() -> None:
+    events.investigated.connect(_investigated)
+    events.handed_over.connect(_handed_over)
+    events.closed.connect(_closed)
+    events.note_decided.connect(_decided)
+    events.note_settled.connect(_settled)
 
 
-def escalated(dispute: Dispute, now: datetime) -> None:
+def _investigated(dispute: Dispute, now: datetime) -> None:
+    """A hand-over goes out at once, even beside a draft."""
+    is_for_a_person = bool(dispute.escalation_reason)
+    _publish(["dispute.investigated", *["dispute.escalated"] * is_for_a_person], dispute, now)
+
+
+def _handed_over(dispute: Dispute, now: datetime) -> None:
     _publish(["dispute.escalated"], dispute, now)
 
 
-def decided(note: CreditNote, now: datetime) -> None:
+def _closed(dispute: Dispute, now: datetime) -> None:
+    _publish(["dispute.closed"], dispute, now)
+
+
+def _decided(note: CreditNote, now: datetime) -> None:
     for dispute in note.disputes.order_by("pk"):
         _publish([f"credit_note.{note.status}"], dispute, now, note)
         if dispute.status == Dispute.Status.ESCALATED:
-            escalated(dispute, now)
-        if not dispute.is_pending:  # Otherwise its result will bring the news.
-            notes.of_standing(note.status, dispute, now)
+            _handed_over(dispute, now)
+
+
+def _settled(note: CreditNote, now: datetime) -> None:
+    for dispute in note.disputes.order_by("pk"):
+        _publish(["credit_note.settled"], dispute, now, note)
 
 
 def _publish(
-    events: list[str], dispute: Dispute, now: datetime, note: CreditNote | None = None
+    types: list[str], dispute: Dispute, now: datetime, note: CreditNote | None = None
 ) -> None:
     if not (endpoints := list(WebhookEndpoint.objects.filter(is_active=True))):
         return
     data = {"dispute": reports.report_on(dispute.pk)}
     if note:
         data["credit_note"] = reports.note_summary(note)
-    for event in events:
+    for event in types:
         payload = {"type": event, "timestamp": now.isoformat(), "data": data}
         for each in endpoints:
             entries.add(Delivery.Kind.WEBHOOK, event, payload, now, endpoint=each, dispute=dispute)

@@ -5,9 +5,7 @@ from typing import TypedDict
 
 from django.conf import settings
 
-from billing.diagnosis.remedies import CREDIT
 from billing.engine.records import PaymentStatus
-from billing.errors import RefusedError
 from billing.importers.stripe import store
 from billing.models import CreditNote, StripeObject
 from investigations.integrations.outbox import entries
@@ -32,18 +30,6 @@ def _stored_invoice(note: CreditNote) -> StripeObject | None:
 
 def applies_to(note: CreditNote) -> bool:
     return bool(settings.STRIPE_WRITE_KEY and _stored_invoice(note))
-
-
-def needs_route(note: CreditNote) -> bool:
-    return note.remedy == CREDIT.name and applies_to(note)
-
-
-def checked_route(note: CreditNote, route: str) -> str:
-    if not needs_route(note):
-        return ""
-    if route not in CreditNote.Route.values:
-        raise RefusedError("route_required", "Choose a refund or the customer's balance.")
-    return route
 
 
 def place(note: CreditNote, now: datetime) -> None:
@@ -75,8 +61,3 @@ def place(note: CreditNote, now: datetime) -> None:
         payment_to_refund=next(refundable, ""),
     )
     entries.add(Delivery.Kind.STRIPE, note.remedy, order, now, credit_note=note)
-
-
-def require_not_under_way(note: CreditNote) -> None:
-    if Delivery.objects.filter(credit_note=note, status=Delivery.Status.PENDING).exists():
-        raise RefusedError("paying_out", f"{note} is being paid out through Stripe.")

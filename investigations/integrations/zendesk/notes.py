@@ -6,13 +6,36 @@ from django.conf import settings
 from django.urls import reverse
 
 from billing.diagnosis.causes import label_of
+from billing.models import CreditNote
+from investigations.disputes import events
 from investigations.integrations.outbox import entries
 from investigations.models import Delivery, Dispute, FollowUp, UnmatchedTicket
 
 MARKER = "BillSleuth note"
 
 
-def of_standing(event: str, dispute: Dispute, now: datetime) -> None:
+def connect() -> None:
+    events.investigated.connect(_of_result)
+    events.closed.connect(_of_closing)
+    events.note_decided.connect(_of_decision)
+    events.follow_up_answered.connect(of_follow_up)
+
+
+def _of_result(dispute: Dispute, now: datetime) -> None:
+    of_outcome("investigated", dispute, now)
+
+
+def _of_closing(dispute: Dispute, now: datetime) -> None:
+    of_outcome("closed", dispute, now)
+
+
+def _of_decision(note: CreditNote, now: datetime) -> None:
+    # One that is being investigated brings the news with its result.
+    for dispute in note.disputes.exclude(status__in=Dispute.PENDING).order_by("pk"):
+        of_outcome(note.status, dispute, now)
+
+
+def of_outcome(event: str, dispute: Dispute, now: datetime) -> None:
     if dispute.source != Dispute.Source.ZENDESK:
         return
     causes = dispute.investigation.root_causes if dispute.investigation else []
@@ -21,7 +44,9 @@ def of_standing(event: str, dispute: Dispute, now: datetime) -> None:
         *(f"{n} for {n.money}: {n.status}" for n in dispute.current_notes()),
         f"A person must look at this: {why}" if (why := dispute.escalation_reason) else "",
     ]
-    _about(dispute, event, lines, dispute.customer_reply, now)
+    # A person's closing reply was sent once, and may not be true of what happened since.
+    is_news = event == "closed" or not dispute.closed_at
+    _about(dispute, event, lines, dispute.customer_reply if is_news else "", now)
 
 
 def of_follow_up(follow_up: FollowUp, dispute: Dispute, now: datetime) -> None:

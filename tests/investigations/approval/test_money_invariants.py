@@ -72,13 +72,13 @@ def test_the_money_invariants_hold_in_any_order(reviewer, second_reviewer, manag
             file()
 
         @precondition(lambda _: pending().exists())
-        @rule(index=choice, dies=st.sampled_from([None, "storing.store", "standing.settle"]))
+        @rule(index=choice, dies=st.sampled_from([None, "results.store", "outcome.update"]))
         def work(self, index, dies):
             dispute = pick(pending(), index)
             pending().update(lease_expires_at=timezone.now() - timedelta(seconds=1))
             # Not an Exception, so that nothing tidies up: like a kill.
             kill = (
-                mock.patch(f"investigations.{dies}", side_effect=SystemExit)
+                mock.patch(f"investigations.disputes.{dies}", side_effect=SystemExit)
                 if dies
                 else nullcontext()
             )

@@ -1,0 +1,14 @@
+"""What the core announces. Integrations connect to these when the app starts."""
+
+from datetime import datetime
+
+from billing.events import Event
+from billing.models import CreditNote
+from investigations.models import Dispute, FollowUp
+
+investigated = Event[Dispute, datetime]()
+handed_over = Event[Dispute, datetime]()  # Something new is for a person, with no new reply.
+follow_up_answered = Event[FollowUp, Dispute, datetime]()
+closed = Event[Dispute, datetime]()
+note_decided = Event[CreditNote, datetime]()  # Issued, rejected or reversed.
+note_settled = Event[CreditNote, datetime]()

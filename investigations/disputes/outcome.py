@@ -1,0 +1,164 @@
+"""What a dispute comes to now: its findings, with its notes and what people have done since."""
+
+from collections.abc import Sequence
+from datetime import datetime
+from typing import Any
+
+from agent import write_up
+from agent.contract import Brief, Handover, NoteState
+from agent.evidence import Evidence
+from agent.intake import AskKind
+from agent.llm.spend import model_mode
+from agent.verdict import action_for
+from billing.audit import WORKER
+from billing.credit_notes.drafting import facts_to_confirm, is_by_hand
+from billing.models import AuditEntry, CreditNote
+from billing.money import amount_text
+from investigations.disputes import events, status, trail
+from investigations.disputes.evidence import save_evidence, stored_evidence, with_amounts_of
+from investigations.disputes.status import Change
+from investigations.jobs import leases
+from investigations.models import Dispute, Letterhead, Rewording
+
+_ANSWERED_BY_MONEY = (AskKind.GOODWILL, AskKind.SERVICE_CREDIT, AskKind.UNRECORDED_AGREEMENT)
+_BEYOND_MONEY = frozenset(AskKind).difference(_ANSWERED_BY_MONEY)
+
+
+def state_of(note: CreditNote) -> NoteState:
+    return NoteState(
+        id=note.public_id,
+        invoice_id=note.invoice.external_id,
+        invoice_number=note.invoice.shown_number,
+        amount=amount_text(note.amount, note.currency),
+        remedy=note.remedy,
+        status=note.status,
+        number=note.number,
+        is_settled=note.settled_at is not None,
+        route=note.route,
+        purpose=note.purpose,
+        proven_amount=amount_text(note.proven_amount, note.currency),
+        is_by_hand=is_by_hand(note),
+        is_confirmed=bool(note.number) or not facts_to_confirm(note),
+    )
+
+
+def stored_brief(dispute: Dispute) -> Brief:
+    assert dispute.investigation
+    brief = Brief.model_validate(dispute.investigation.brief)
+    brief.letterhead = Letterhead.by_language().get(brief.language, brief.letterhead)
+    return brief
+
+
+def open_brief(dispute: Dispute, notes: Sequence[CreditNote], brief: Brief | None = None) -> Brief:
+    """The findings, less the questions that a person has dealt with since."""
+    brief = brief or stored_brief(dispute)
+    is_closed = dispute.closed_at is not None
+    handovers = [h for h in brief.handovers if not (is_closed or _is_answered_by(notes, h))]
+    return brief.model_copy(update={"handovers": handovers, "is_closed": is_closed})
+
+
+def _is_answered_by(notes: Sequence[CreditNote], handover: Handover) -> bool:
+    """A credit that a person has drafted answers a question of money that was handed to them."""
+    return handover.kind not in _BEYOND_MONEY and any(
+        note.amount_reason
+        and note.status in (CreditNote.Status.DRAFT, CreditNote.Status.ISSUED)
+        and handover.invoice_id in ("", note.invoice.external_id)
+        for note in notes
+    )
+
+
+def reply_once_issued(dispute: Dispute, draft: CreditNote) -> str:
+    """For the reviewer: what the customer will be told if this draft is approved."""
+    notes = dispute.current_notes()
+    issued = {"status": "issued", "number": "CN-…", "is_confirmed": True}
+    states = [state_of(n).model_copy(update=issued if n == draft else {}) for n in notes]
+    return write_up.customer_reply(open_brief(dispute, notes), states, _facts(dispute, states))
+
+
+def closing_reply(dispute: Dispute) -> str:
+    """A true text for a person to start from."""
+    notes = dispute.current_notes()
+    states = list(map(state_of, notes))
+    return write_up.closing_reply(open_brief(dispute, notes), states, _facts(dispute, states))
+
+
+def _facts(dispute: Dispute, states: Sequence[NoteState]) -> list[Evidence]:
+    assert dispute.investigation
+    known = stored_evidence(dispute.investigation)
+    return with_amounts_of(states, dispute.customer.external_id, known)
+
+
+def refresh(note: CreditNote, now: datetime, source: AuditEntry | None = None) -> list[Dispute]:
+    """After a change to a note. A dispute that is being investigated catches up by itself."""
+    disputes = list(note.disputes.exclude(status__in=Dispute.PENDING).order_by("pk"))
+    for dispute in disputes:
+        update(dispute, Change.REVIEWED, dispute.current_notes(), now, source=source)
+    return disputes
+
+
+def update(
+    dispute: Dispute,
+    change: Change,
+    notes: Sequence[CreditNote],
+    now: datetime,
+    *,
+    brief: Brief | None = None,
+    source: AuditEntry | None = None,
+    **fields: Any,
+) -> None:
+    """Brings it to rest, with `fields`. Its reply is written anew, unless a person's or given."""
+    if dispute.closed_at and any(note.status == CreditNote.Status.DRAFT for note in notes):
+        fields |= _reopen(dispute, now)
+    for name, value in fields.items():
+        setattr(dispute, name, value)
+    found = brief or stored_brief(dispute)
+    brief = open_brief(dispute, notes, found)
+    fields["action"] = action_for(found, list(map(state_of, notes))).value
+    if not dispute.closed_at and "customer_reply" not in fields:
+        fields |= _write_reply(dispute, brief, notes, source, now)
+    reasons = [*map(str, brief.handovers), *dispute.open_questions]
+    status.move(dispute, change, now, notes, escalation_reason="\n".join(reasons), **fields)
+
+
+def _reopen(dispute: Dispute, now: datetime) -> dict[str, Any]:
+    """Only new money to decide on outranks a person's closing. Their reply stays in the log."""
+    trail.record("reopened", dispute, actor=WORKER, now=now, text={"reply": dispute.customer_reply})
+    return {"closed_at": None, "closed_by": None}
+
+
+def _write_reply(
+    dispute: Dispute,
+    brief: Brief,
+    notes: Sequence[CreditNote],
+    source: AuditEntry | None,
+    now: datetime,
+) -> dict[str, Any]:
+    assert dispute.investigation
+    states, known = list(map(state_of, notes)), stored_evidence(dispute.investigation)
+    facts = with_amounts_of(
+        states, dispute.customer.external_id, known, source.pk if source else None
+    )
+    save_evidence(dispute.investigation, facts[len(known) :])
+    if brief.language not in write_up.LANGUAGES and model_mode() != "off":
+        queue_rewording(dispute, now)
+    return {"customer_reply": write_up.customer_reply(brief, states, facts), "template_reply": ""}
+
+
+def queue_rewording(dispute: Dispute, now: datetime, wish: str = "") -> None:
+    leases.wake(Rewording.objects.create(dispute=dispute, wish=wish, **leases.as_due(now)))
+
+
+def add_question(dispute: Dispute, question: str, now: datetime) -> None:
+    """It stays open, whatever else is decided, until a person closes the dispute."""
+    if question in dispute.open_questions:
+        return
+    fields: dict[str, Any] = {
+        "has_open_question": True,
+        "open_questions": [*dispute.open_questions, question],
+    }
+    if dispute.is_pending:  # Its result will take the question up.
+        Dispute.objects.filter(pk=dispute.pk).update(**fields)
+        return
+    notes, reply = dispute.current_notes(), dispute.customer_reply
+    update(dispute, Change.REVIEWED, notes, now, customer_reply=reply, **fields)
+    events.handed_over(dispute, now)

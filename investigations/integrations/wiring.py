@@ -1,0 +1,12 @@
+"""Connects each integration to the core. The app calls this when it starts."""
+
+from investigations.approval import payouts
+from investigations.integrations.outbox import events as webhooks
+from investigations.integrations.stripe import orders
+from investigations.integrations.zendesk import notes
+
+
+def connect() -> None:
+    webhooks.connect()
+    notes.connect()
+    payouts.PROVIDERS["stripe"] = orders
