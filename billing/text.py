@@ -1,11 +1,19 @@
-"""Text that any database will store and any terminal will print."""
+"""Text that any database will store or search, and any terminal will print."""
 
 import re
+import unicodedata
 from collections.abc import Mapping
 from typing import Any
 
 UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
 _MAX_DEPTH = 20
+# Only the accents of Latin, Greek and Cyrillic: in other scripts a mark makes another word.
+_ACCENTS = "".join(map(chr, range(0x300, 0x370)))
+_AS_TYPED = str.maketrans(
+    {"ø": "o", "ł": "l", "đ": "d", "ð": "d", "ħ": "h", "ı": "i", "æ": "ae", "œ": "oe", "þ": "th"}
+    | dict.fromkeys(f"{_ACCENTS}.'‘’\"“”„\u00ad\u200b")
+    | dict.fromkeys(",-‐–—", " ")
+)
 
 
 def storable(value: Any, depth: int = 0) -> Any:
@@ -24,3 +32,9 @@ def storable(value: Any, depth: int = 0) -> Any:
 def shortened(text: str, length: int = 60) -> str:
     """Quoted, for an error message."""
     return repr(text if len(text) <= length else f"{text[:length]}…")
+
+
+def folded(name: str) -> str:
+    """As someone in a hurry types it: "Crêperie d’Or, S.A." is "creperie dor sa"."""
+    letters = unicodedata.normalize("NFKD", name).casefold().translate(_AS_TYPED)
+    return " ".join(unicodedata.normalize("NFC", letters).split())

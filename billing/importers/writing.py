@@ -19,6 +19,7 @@ from billing.importers.staging import CHUNK, Staging, State
 from billing.importers.tables import RawTable
 from billing.importers.tiers import TIERS, write_tiers
 from billing.money import decimals
+from billing.text import folded
 
 _REFERRED_TO = {column.refers_to for table in TABLES.values() for column in table.columns}
 _TOUCHED = f"row AND state <> {State.SAME:d}"
@@ -113,6 +114,10 @@ class Writer:
         if table.has_origin:
             columns.append("origin")
             values += f", '{models.Origin(raw.origin).value}'"
+        if table.model is models.Customer:
+            self.staging.db.create_function("folded", 1, folded)
+            columns.append("folded_name")
+            values += ", folded(name)"
         wanted = _TOUCHED if table is LINES else f"row AND state = {State.NEW:d}"
         last_pk = table.model.objects.order_by("pk").values_list("pk", flat=True).last() or 0
         rows = self.staging.db.execute(f"SELECT {values} FROM {table.name} t WHERE {wanted}")
@@ -151,6 +156,8 @@ class Writer:
                 plain[column.stored_as] = datetime.fromisoformat(value).replace(tzinfo=UTC)
             else:
                 plain[column.stored_as] = value
+        if table.model is models.Customer and "name" in plain:
+            plain["folded_name"] = folded(plain["name"])
         if plain:
             table.model.objects.filter(pk=pk).update(**plain)
 

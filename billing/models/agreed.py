@@ -11,7 +11,7 @@ from django.db.models.functions import Lower
 from billing.engine import policy
 from billing.engine.records import Aggregation, CouponKind, EventType, Interval, PriceModel
 from billing.models.base import ID_LENGTH, TEN_THOUSAND, Imported, choices
-from billing.models.fields import ExactField
+from billing.models.fields import ExactField, FoldedNameField
 from billing.models.policies import BillingPolicy
 
 
@@ -33,6 +33,7 @@ class Customer(Imported):
     """Region, exemption and time zone here hold until the first `CustomerChange`."""
 
     name = models.CharField(max_length=500)
+    folded_name = FoldedNameField(default="", editable=False)
     email = models.CharField(max_length=320, blank=True)
     country = models.CharField(max_length=100, blank=True)
     address = models.CharField(max_length=1000, blank=True)

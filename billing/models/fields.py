@@ -5,6 +5,7 @@ from typing import Any
 from django.db import models
 
 from billing.money import Exact, exact, quantity_text
+from billing.text import folded
 
 
 class ExactField(models.Field[Any, Any]):
@@ -30,3 +31,14 @@ class ExactField(models.Field[Any, Any]):
     def get_db_prep_value(self, value: Any, connection: Any, prepared: bool = False) -> Any:
         number = self.to_python(value)
         return quantity_text(number) if isinstance(number, Fraction) else number
+
+
+class FoldedNameField(models.TextField[str, str]):
+    """The row's `name`, for searching. Neither database can ignore accents without an extension.
+
+    `save` fills it. Whoever writes a name with `update` or SQL must write this too.
+    """
+
+    def pre_save(self, model_instance: Any, add: bool) -> str:
+        setattr(model_instance, self.attname, value := folded(model_instance.name))
+        return value

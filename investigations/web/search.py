@@ -1,48 +1,100 @@
-"""One search box for customers, disputes and credit notes."""
+"""One search box for customers, disputes and credit notes. It takes what people paste."""
+
+import re
+from collections.abc import Callable
 
 from django.db.models import Q, QuerySet
 
-from billing.models import CreditNote, Customer, Invoice
+from billing.models import CreditNote, Customer, ImportedCreditNote, Invoice
+from billing.text import folded
 from investigations.models import Dispute
 
 # A search that fits more customers than this needs another word, not a longer list.
 MAX_CUSTOMERS = 200
+_MAILBOX = re.compile(r"([^<>]*)<(?:mailto:)?([^<>@\s]+@[^<>\s]+)>[,;]?")
+
+
+def spellings(text: str) -> set[str]:
+    """The ids that "Invoice #inv-7." may mean. An id can hold a # of its own."""
+    bare = text.rpartition("#")[2].strip().rstrip(".,;:")
+    typed = {text.strip(), bare, f"#{bare}"} - {""}
+    return typed | {each.upper() for each in typed}
+
+
+def name_and_address(text: str) -> tuple[str, str]:
+    """Splits `Name <address>`. Any other text is all name."""
+    match = _MAILBOX.fullmatch(text := text.strip())
+    return (match[1].strip(), match[2]) if match else (text, "")
+
+
+def find_invoices(text: str) -> QuerySet[Invoice]:
+    """By their own number, or that of a credit note on them."""
+    ids = spellings(text)
+    theirs = ImportedCreditNote.objects.filter(external_id__in=ids)
+    credited = [
+        *_notes_named(text).values_list("invoice", flat=True),
+        *theirs.values_list("invoice", flat=True),
+    ]
+    return Invoice.objects.filter(Q(external_id__in=ids) | Q(number__in=ids) | Q(pk__in=credited))
 
 
 def find_customers(text: str) -> QuerySet[Customer]:
-    """By name, mail, id or invoice number."""
-    text = text.strip()
-    spellings = {text, text.upper()}
-    invoices = Invoice.objects.filter(Q(external_id__in=spellings) | Q(number__in=spellings))
-    matches = Q(pk__in=list(invoices.values_list("customer", flat=True)[:MAX_CUSTOMERS]))
-    # SQLite folds the case of ASCII letters only.
-    for spelling in {text} if text.isascii() else {text, text.lower(), text.title(), text.upper()}:
-        matches |= Q(name__icontains=spelling)
-    return Customer.objects.filter(
-        matches | Q(email__icontains=text) | Q(external_id__icontains=text)
-    )
+    """By name, mail, id, or the number of an invoice or credit note."""
+    exact, partial = _customer_matches(text)
+    return Customer.objects.filter(exact | partial)
 
 
-def _customer_keys(text: str) -> list[int]:
-    return list(find_customers(text).values_list("pk", flat=True)[:MAX_CUSTOMERS])
+def closest_customers(text: str) -> QuerySet[Customer]:
+    """The same, but "C-1" comes before "C-10" and its like."""
+    exact, partial = _customer_matches(text)
+    return Customer.objects.filter(exact | partial).alias(exact=exact).order_by("-exact", "pk")
 
 
 def search_disputes(disputes: QuerySet[Dispute], text: str) -> QuerySet[Dispute]:
-    if not (text := text.strip()):
+    if not text.strip():
         return disputes
-    if pk := Dispute.pk_of(text):
-        return disputes.filter(Q(pk=pk) | Q(external_id=text))
-    return disputes.filter(Q(customer__in=_customer_keys(text)) | Q(external_id=text))
+    ticket = Q(external_id__in=spellings(text))
+    if keys := _keys(Dispute.pk_of, text):
+        return disputes.filter(ticket | Q(pk__in=keys))
+    if notes := _notes_named(text).values_list("pk", "reverses"):
+        about = Dispute.objects.filter(credit_notes__in=[undone or pk for pk, undone in notes])
+        return disputes.filter(ticket | Q(pk__in=list(about.values_list("pk", flat=True))))
+    return disputes.filter(ticket | Q(customer__in=_customer_keys(text)))
 
 
 def search_notes(notes: QuerySet[CreditNote], text: str) -> QuerySet[CreditNote]:
-    if not (text := text.strip()):
+    if not text.strip():
         return notes
-    if pk := Dispute.pk_of(text):
-        return notes.filter(disputes=pk)
-    if pk := CreditNote.pk_of(text):
-        return notes.filter(pk=pk)
-    numbered = CreditNote.objects.exclude(number="").filter(number=text.upper())
-    return notes.filter(
-        Q(customer__in=_customer_keys(text)) | Q(pk__in=list(numbered.values_list("pk", flat=True)))
-    )
+    if keys := _keys(Dispute.pk_of, text):
+        return notes.filter(disputes__in=keys)
+    if named := list(_notes_named(text).values_list("pk", flat=True)):
+        return notes.filter(pk__in=named)
+    return notes.filter(customer__in=_customer_keys(text))
+
+
+def _keys(pk_of: Callable[[str], int | None], text: str) -> set[int]:
+    return {pk for each in spellings(text) if (pk := pk_of(each))}
+
+
+def _notes_named(text: str) -> QuerySet[CreditNote]:
+    if keys := _keys(CreditNote.pk_of, text):
+        return CreditNote.objects.filter(pk__in=keys)
+    # The index on numbers leaves out the empty one, and is used only if the query does too.
+    return CreditNote.objects.exclude(number="").filter(number__in=spellings(text))
+
+
+def _customer_matches(text: str) -> tuple[Q, Q]:
+    """Those that fit exactly, and in part. A pasted name counts only if its address is unknown."""
+    text, address = name_and_address(text)
+    if address and ((owners := Customer.objects.with_email(address)) or not text):
+        return Q(pk__in=[owner.pk for owner in owners]), Q()
+    billed = find_invoices(text).values_list("customer", flat=True)[:MAX_CUSTOMERS]
+    exact = Q(pk__in=list(billed)) | Q(external_id__in=spellings(text))
+    partial = Q(email__icontains=text) | Q(external_id__icontains=text)
+    if name := folded(text):
+        return exact | Q(folded_name=name), partial | Q(folded_name__contains=name)
+    return exact, partial
+
+
+def _customer_keys(text: str) -> list[int]:
+    return list(closest_customers(text).values_list("pk", flat=True)[:MAX_CUSTOMERS])
