@@ -1,7 +1,6 @@
 """What the graph knows of a model. It imports neither Django nor a client library."""
 
 import json
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Protocol, TypeVar
@@ -25,11 +24,14 @@ class ToolCall(BaseModel):
     id: str
     name: str
     arguments: dict[str, Any] | None  # None where they were not a JSON object.
+    to_send_back: dict[str, Any] = {}
 
 
 class Turn(BaseModel):
     text: str = ""
     calls: list[ToolCall] = []
+    to_send_back: dict[str, Any] = {}  # Some vendors refuse a later turn without their reasoning.
+    is_trusted: bool = False  # The company lets this model's reading clear a doubt.
 
     def as_message(self) -> Message:
         calls = [
@@ -37,10 +39,11 @@ class Turn(BaseModel):
                 "id": call.id,
                 "type": "function",
                 "function": {"name": call.name, "arguments": json.dumps(call.arguments or {})},
+                **call.to_send_back,
             }
             for call in self.calls
         ]
-        return {"role": "assistant", "content": self.text} | (
+        return {"role": "assistant", "content": self.text, **self.to_send_back} | (
             {"tool_calls": calls} if calls else {}
         )
 
@@ -53,7 +56,8 @@ class Model(Protocol):
         tools: Sequence[ToolSpec] = (),
         *,
         must_call: bool = False,
-    ) -> Turn: ...
+    ) -> Turn:
+        """One tool that must be called is a form to fill in. Read it with `filled_in`."""
 
 
 @dataclass(frozen=True)
@@ -79,9 +83,9 @@ def complaints(error: ValidationError) -> str:
 
 
 def filled_in(form: type[T], turn: Turn) -> T | None:
-    """Servers that ignore `tool_choice` often put the same JSON in the text."""
+    """A form comes back as JSON in the text, or as a call where the server takes no schema."""
     candidates = [json.dumps(call.arguments) for call in turn.calls if call.name == form.__name__]
-    for candidate in candidates or re.findall(r"\{.*\}", turn.text, re.DOTALL):
+    for candidate in candidates or [turn.text[turn.text.find("{") : turn.text.rfind("}") + 1]]:
         try:
             return form.model_validate_json(candidate)
         except ValidationError:

@@ -12,10 +12,11 @@ from asgiref.sync import sync_to_async
 from django.conf import settings
 from django.utils import timezone
 from langchain_core.messages import AIMessage
+from langchain_core.outputs import ChatResult
 from langchain_openai import ChatOpenAI
 from pydantic import SecretStr
 
-from agent.llm import spend
+from agent.llm import spend, vendors
 from agent.llm.chat import Message, ModelUnavailableError, ToolCall, ToolSpec, Turn
 from agent.llm.spend import Payer, Priced, Tokens
 from billing.text import storable
@@ -93,6 +94,7 @@ class ModelClient:
         try:
             answer = await _send(model.name, messages, tools, must_call)
             turn, used = _turn_of(answer), _usage_of(answer)
+            cut = vendors.cut_in(answer, messages, tools)
         except Exception as raw:  # A server that sends garbage can make the SDK raise anything.
             error = _AttemptError(raw)
             await settle(
@@ -105,7 +107,14 @@ class ModelClient:
                 is_outage=error.is_outage,
             )
             raise error from None
-        await settle(call=call, model=model, used=used, reply=turn.model_dump(), now=timezone.now())
+        reply = turn.model_dump() | ({"error": cut.value} if cut else {})
+        failure = cut.name.lower() if cut else ""
+        await settle(
+            call=call, model=model, used=used, reply=reply, now=timezone.now(), failure=failure
+        )
+        if cut:
+            logger.warning(cut.value)
+            raise ModelUnavailableError(cut.value)
         return turn
 
 
@@ -118,37 +127,65 @@ def _model_for(purpose: str) -> Priced:
 async def _send(
     name: str, messages: Sequence[Message], tools: Sequence[ToolSpec], must_call: bool
 ) -> AIMessage:
+    """A refusal costs nothing, so finding out what a server takes is part of one attempt."""
+    wanted = {"max_tokens": MAX_OUTPUT_TOKENS, "messages": list(messages)}
+    wanted |= {"tools": list(tools)} if tools else {}
+    # Naming the tool instead would be ignored by llama.cpp.
+    wanted |= {"tool_choice": "required"} if tools and must_call else {}
+    wanted |= settings.LLM_EXTRA_BODY or {}
+    dialect = vendors.dialect_of(settings.LLM_BASE_URL, name)
     # The library's own connection pool would outlive this run's event loop.
     async with openai.DefaultAsyncHttpxClient(follow_redirects=False) as http:
-        chat = ChatOpenAI(
+        chat = _Chat(
             base_url=settings.LLM_BASE_URL,
             model=name,
             api_key=SecretStr(settings.LLM_API_KEY or "none"),
-            extra_body=settings.LLM_EXTRA_BODY or None,
-            max_completion_tokens=MAX_OUTPUT_TOKENS,
             max_retries=0,
             http_async_client=http,
             use_responses_api=False,
         )
-        # Naming the tool instead would be ignored by llama.cpp and refused by DeepSeek.
-        choice = "required" if must_call else None
-        bound = chat.bind_tools(tools, tool_choice=choice) if tools else chat
         # The SDK's timeout is for each read, so a server that trickles would never meet it.
         async with asyncio.timeout(settings.LLM_TIMEOUT):
-            return await bound.ainvoke(list(messages))
+            while True:
+                body = dialect.worded(wanted)
+                try:
+                    # `extra_body` goes out as it is, where LangChain would rename and drop fields.
+                    return await chat.ainvoke(body["messages"], extra_body=body)
+                except (openai.BadRequestError, openai.UnprocessableEntityError) as refusal:
+                    dialect.learn_from(str(refusal), body)
+                    if dialect.worded(wanted) == body:
+                        raise
+
+
+class _Chat(ChatOpenAI):
+    """Keeps the message as it came, since LangChain drops the fields that OpenAI does not have."""
+
+    def _create_chat_result(self, response: Any, *args: Any, **options: Any) -> ChatResult:
+        result = super()._create_chat_result(response, *args, **options)
+        received = response.choices[0].message.to_dict(warnings=False)
+        result.generations[0].message.additional_kwargs["received"] = storable(received)
+        return result
 
 
 def _turn_of(answer: AIMessage) -> Turn:
+    received = answer.additional_kwargs["received"]
+    # From the last to the first: where a server repeats an id, the first call has the signature.
+    by_id = {call.get("id"): call for call in reversed(received.get("tool_calls") or ())}
     calls: list[tuple[Any, Any, Any]] = [(c["id"], c["name"], c["args"]) for c in answer.tool_calls]
     calls += [(c["id"], c["name"], None) for c in answer.invalid_tool_calls]
     turn = Turn(
         text=storable(answer.text[:MAX_TEXT]),
         calls=[
             ToolCall(
-                id=storable(id_ or f"call_{n}"), name=storable(name or ""), arguments=storable(args)
+                id=storable(id_ or f"call_{n}"),
+                name=storable(name or ""),
+                arguments=storable(args),
+                to_send_back=vendors.to_send_back(by_id.pop(id_, {})),
             )
             for n, (id_, name, args) in enumerate(calls)
         ],
+        to_send_back=vendors.to_send_back(received),
+        is_trusted=settings.LLM_TRUST_READING,
     )
     return Turn.model_validate_json(_without_key(turn.model_dump_json()))
 
@@ -156,7 +193,9 @@ def _turn_of(answer: AIMessage) -> Turn:
 def _usage_of(answer: AIMessage) -> Tokens | None:
     if not (usage := answer.usage_metadata):
         return None
-    used = Tokens(usage["input_tokens"], usage["output_tokens"])
+    read = usage["input_tokens"]
+    # Gemini charges for its thinking, but counts it only in the total.
+    used = Tokens(read, max(usage["output_tokens"], usage["total_tokens"] - read))
     return used if min(used) >= 0 and 0 < sum(used) < 10**9 else None
 
 

@@ -6,10 +6,11 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, Field, field_validator
 
-from agent.intake.lexicon import CLAIMS, TOPICS
+from agent.intake.clues import AskKind
 from billing.diagnosis.causes import CAUSES
 
 ROOT_CAUSES = (*CAUSES, "no_error", "unexplained", "unverifiable", "not_billing")
+NOTHING = "nothing"  # As a kind: the words ask for nothing.
 Money = Annotated[Decimal, Field(ge=0, max_digits=19, decimal_places=4)]
 
 
@@ -18,19 +19,11 @@ def _some_of(names: Iterable[str], **options: Any) -> Any:
     return Field(json_schema_extra={"items": {"type": "string", "enum": list(names)}}, **options)
 
 
-class ReadComplaint(BaseModel):
-    """Records what a customer's message is about."""
+class SortedParts(BaseModel):
+    """Says what each part of a customer's message asks for."""
 
-    is_billing: bool = Field(description="It questions an invoice, a charge or a payment.")
+    kinds: list[str] = _some_of([*AskKind, NOTHING], description="One for each part, in order.")
     language: str = Field(pattern=r"^[a-z]{2}$", description="ISO 639-1 code of the message.")
-    topics: list[str] = _some_of(TOPICS, default=[])
-    claims: list[str] = _some_of(
-        CLAIMS, default=[], description="What they say that they did or were promised earlier."
-    )
-    amount: Money | None = Field(None, description="The charge that they quote, such as 1438.44.")
-    month: str | None = Field(
-        None, pattern=r"^20\d\d-(0[1-9]|1[0-2])$", description="The month meant, as YYYY-MM."
-    )
 
 
 class SubmitFindings(BaseModel):

@@ -48,7 +48,9 @@ async def investigate(state: State, context: Context) -> Update:
     new = [] if state.messages else _opening(state)
     tools = [*await context.model_tools.specs(), spec_of(SubmitFindings)]
     try:
-        turn = await context.model.ask("investigate", [*state.messages, *new], tools)
+        turn = await context.model.ask(
+            "investigate", [*state.messages, *new], tools, must_call=state.was_nudged
+        )
     except ModelUnavailableError as error:
         return {"no_findings_because": str(error)}
 

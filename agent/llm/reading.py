@@ -1,47 +1,61 @@
-"""The model's reading of a message. It can add clues to those of the rules, but remove none."""
+"""A model sorts what the small reader is unsure of. It supplies no words, amounts or dates."""
 
-from calendar import monthrange
 from datetime import date
 
 from babel import localedata
 
-from agent.intake import Claim, Reading, When
-from agent.intake.clues import Amount
-from agent.intake.lexicon import CLAIMS, TOPICS
+from agent.intake import ANSWERABLE, Ask, AskKind, Reading
 from agent.llm import prompts
 from agent.llm.chat import Model, ModelUnavailableError, filled_in, spec_of
-from agent.llm.forms import ReadComplaint
+from agent.llm.forms import NOTHING, SortedParts
 from agent.write_up import LANGUAGES
+
+MAX_PARTS = 12  # Any more stay unclear.
 
 
 def is_understood(reading: Reading) -> bool:
-    return reading.is_billing and knows_language(reading)
+    return reading.is_billing and not _unsure_parts(reading) and knows_language(reading)
 
 
 def knows_language(reading: Reading) -> bool:
     return reading.language in LANGUAGES and not reading.language_is_a_guess
 
 
+def _unsure_parts(reading: Reading) -> list[str]:
+    return list(dict.fromkeys(ask.words for ask in reading.asks if ask.kind == AskKind.UNCLEAR))
+
+
 async def read_with(model: Model, message: str, rules: Reading, today: date) -> Reading:
-    messages = prompts.conversation(prompts.INTAKE, today=today, customer_message=message)
+    """Where the reader is sure of everything, the model gives a second opinion on the whole."""
+    text = rules.text or message
+    parts = _unsure_parts(rules)[:MAX_PARTS] or [text]
+    messages = prompts.conversation(prompts.INTAKE, today=today, customer_message=text, parts=parts)
+    form = spec_of(SortedParts)
+    kinds = form["function"]["parameters"]["properties"]["kinds"]
+    kinds |= {"minItems": len(parts), "maxItems": len(parts)}
     try:
-        turn = await model.ask("intake", messages, [spec_of(ReadComplaint)], must_call=True)
+        turn = await model.ask("intake", messages, [form], must_call=True)
     except ModelUnavailableError:
         return rules
-    if (read := filled_in(ReadComplaint, turn)) is None:
+    if (read := filled_in(SortedParts, turn)) is None or len(read.kinds) != len(parts):
         return rules
 
     reading = rules.model_copy(deep=True)
-    reading.is_billing |= read.is_billing
-    reading.topics += [t for t in TOPICS if t in read.topics and t not in rules.topics]
-    claimed = {claim.kind for claim in rules.claims}
-    reading.claims += [Claim(kind=k) for k in CLAIMS if k in read.claims and k not in claimed]
+    reading.asks = _amended(rules.asks, dict(zip(parts, read.kinds, strict=True)), turn.is_trusted)
+    reading.is_billing |= any(ask.kind in ANSWERABLE for ask in reading.asks)
     if not knows_language(rules) and localedata.exists(read.language):
-        reading.language = read.language
-    if read.amount and not any(amount.is_money for amount in rules.amounts):
-        reading.amounts.append(Amount(readings=[read.amount], is_money=True))
-    if read.month and not rules.whens:
-        first = date.fromisoformat(f"{read.month}-01")
-        last = first.replace(day=monthrange(first.year, first.month)[1])
-        reading.whens.append(When(first=first, last=last))
+        reading.language, reading.language_is_a_guess = read.language, False
     return reading
+
+
+def _amended(asks: list[Ask], kinds: dict[str, str], is_trusted: bool) -> list[Ask]:
+    """Any model may add a hand-over. Only a trusted one may take an `unclear` away."""
+    found = [Ask(kind=kind, words=words) for words, kind in kinds.items() if kind in list(AskKind)]
+    if is_trusted:
+        cleared = {words for words, kind in kinds.items() if kind in (*ANSWERABLE, NOTHING)}
+        kept = [ask for ask in asks if ask.kind != AskKind.UNCLEAR or ask.words not in cleared]
+    else:
+        kept, found = asks, [ask for ask in found if ask.kind not in ANSWERABLE]
+    known = {ask.kind for ask in kept}
+    # A message in which nobody found a question has not been understood.
+    return [*kept, *(ask for ask in found if ask.kind not in known)] or asks

@@ -5,7 +5,7 @@ from typing import Any
 
 from agent.grounding import Facts, note_problems, reply_problems
 from agent.llm import prompts
-from agent.llm.chat import Model, ModelUnavailableError, filled_in, spec_of
+from agent.llm.chat import Model, ModelUnavailableError, Turn, filled_in, spec_of
 from agent.llm.forms import WriteUp
 
 MAX_DRAFTS = 3
@@ -48,16 +48,16 @@ async def _write(
         problems = _problems(draft, facts, material.get("write_note", False))
         if not problems:
             return Written(draft)
-        complaint = "\n- ".join(["Not accepted. Call WriteUp again, and mend this:", *problems])
-        messages += [
-            {"role": "assistant", "content": draft.model_dump_json() if draft else turn.text},
-            {"role": "user", "content": complaint},
-        ]
+        complaint = "\n- ".join(["Not accepted. Hand in WriteUp again, and mend this:", *problems])
+        said = Turn(
+            text=draft.model_dump_json() if draft else turn.text, to_send_back=turn.to_send_back
+        )
+        messages += [said.as_message(), {"role": "user", "content": complaint}]
     return Written(None, f"None of the model's {MAX_DRAFTS} drafts passed the checks.")
 
 
 def _problems(draft: WriteUp | None, facts: Facts, has_note: bool) -> list[str]:
     if draft is None:
-        return ["There was no WriteUp call with a reply."]
+        return ["There was no WriteUp with a reply."]
     problems = reply_problems(draft.reply, facts)
     return problems + note_problems(draft.internal_note, facts) if has_note else problems

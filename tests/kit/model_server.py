@@ -68,34 +68,45 @@ def writing(reply, **more):
     return lambda messages: calling(("WriteUp", {"reply": reply} | more))
 
 
+def sorting(kind, language="en"):
+    """Takes every part of a message for one kind."""
+    return lambda messages: calling(
+        ("SortedParts", {"kinds": [kind] * len(material(messages)["parts"]), "language": language})
+    )
+
+
+def forms_in(body):
+    """The names of the tools on offer, or of the schema that binds the answer."""
+    offered = [tool["function"] for tool in body.get("tools", ())]
+    offered += filter(None, [body.get("response_format", {}).get("json_schema")])
+    return {each["name"] for each in offered}
+
+
 class ModelServer(Loopback):
     KEY = "sk-loopback-0123456789"
 
     def __init__(self):
         super().__init__()
-        self.reads = lambda messages: calling(
-            ("ReadComplaint", {"is_billing": True, "language": "en"})
-        )
+        self.reads = sorting("check_bill")
         self.investigates, self.writes = honest_investigator, honest_writer
         self.chats = lambda messages: {"content": "My bill looks too high."}
 
-    def requests_for(self, tool):
-        return [
-            request.json
-            for request in self.received
-            if f'"name":"{tool}"' in json.dumps(request.json.get("tools"), separators=",:")
-        ]
+    def requests_for(self, form):
+        return [request.json for request in self.received if form in forms_in(request.json)]
 
     def answer(self, request):
-        offered = {tool["function"]["name"] for tool in request.json.get("tools", ())}
+        body = request.json
         parts = {
-            "ReadComplaint": self.reads,
+            "SortedParts": self.reads,
             "SubmitFindings": self.investigates,
             "WriteUp": self.writes,
         }
-        part = next((part for name, part in parts.items() if name in offered), self.chats)
+        part = next((part for name, part in parts.items() if name in forms_in(body)), self.chats)
+        said = part(body["messages"])
+        if "response_format" in body and said.get("tool_calls"):
+            said = {"content": said["tool_calls"][0]["function"]["arguments"]}
         return {
-            "id": "chatcmpl-1", "object": "chat.completion", "created": 0, "model": request.json["model"],
-            "choices": [{"index": 0, "finish_reason": "stop", "message": {"role": "assistant"} | part(request.json["messages"])}],
+            "id": "chatcmpl-1", "object": "chat.completion", "created": 0, "model": body["model"],
+            "choices": [{"index": 0, "finish_reason": "stop", "message": {"role": "assistant"} | said}],
             "usage": {"prompt_tokens": 1000, "completion_tokens": 100, "total_tokens": 1100},
         }  # fmt: skip

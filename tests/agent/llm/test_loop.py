@@ -163,21 +163,11 @@ def test_an_unexplained_difference_moves_to_the_models_queue_and_gets_a_hypothes
 def test_another_language_is_read_by_the_cheaper_model_and_translated(model, settings):
     settings.LLM_INTAKE_MODEL = "cheap"
     load()
-    spanish = "Hola: en la factura C-1/2 del 1 de febrero de 2026 le cobramos 22,00 US$ de más. Finanzas lo revisa."
-    model.reads = lambda _: {
-        "content": 'Sure: {"is_billing": true, "language": "es", "month": "2026-02"}'
-    }
-    model.writes = writing(spanish)
+    swedish = "Hej! På faktura C-1/2 debiterade vi 22,00 US$ för mycket. Ekonomi granskar det."
+    model.reads = lambda _: {"content": 'Sure: {"kinds": ["check_bill"], "language": "sv"}'}
+    model.writes = writing(swedish)
     assert (
-        investigated("Hola, ¿por qué nos han cobrado tanto en febrero?").customer_reply == spanish
+        investigated("Varför är vår räkning så mycket högre än vanligt?").customer_reply == swedish
     )
     assert [request.json["model"] for request in model.received] == ["cheap", "scripted"]
-    assert material(model.received[1].json["messages"])["language"] == "es"
-
-
-def test_a_claim_that_only_the_model_notices_is_never_called_right(model):
-    load(ledger(months=()))
-    read = {"is_billing": True, "language": "pl", "claims": ["cancel"]}
-    model.reads = lambda _: calling(("ReadComplaint", read))
-    dispute = investigated("Zrezygnowaliśmy ze wszystkiego już dawno temu, proszę sprawdzić")
-    assert dispute.investigation.root_causes == ["unverifiable"]
+    assert material(model.received[1].json["messages"])["language"] == "sv"
