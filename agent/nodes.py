@@ -131,8 +131,7 @@ async def draft(state: State, context: Context) -> Update:
             except ToolFailedError as error:
                 if error.code not in _FOR_A_PERSON:
                     raise
-                reason = error.message.partition(" Do not try again")[0]
-                handovers.append(Handover(kind=error.code, invoice_id=id_, reason=reason))
+                handovers.append(Handover(kind=error.code, invoice_id=id_, reason=error.reason))
             else:
                 drafts.append(
                     NoteState(**dict(call.result), invoice_number=examined.summary.number)

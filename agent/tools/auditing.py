@@ -17,6 +17,7 @@ from billing.errors import RefusedError
 from billing.text import shortened
 
 AUDIT_ID_KEY = "billsleuth/audit_id"
+REFUSAL_KEY = "billsleuth/refusal"
 MAX_LOGGED_CHARACTERS = 2000
 
 _USE_OWED = "Call check_account, and draft only what it lists under `owed`."
@@ -39,6 +40,16 @@ _NEXT_STEPS = {
 
 def worded(error: RefusedError) -> str:
     return f"[{error.code}] {error.message} {_NEXT_STEPS.get(error.code, '')}".rstrip()
+
+
+def refusal(error: RefusedError, prefix: str = "") -> CallToolResult:
+    """As text for a model or a person, and in `_meta` for a program."""
+    advice = _NEXT_STEPS.get(error.code, "")
+    return CallToolResult(
+        content=[TextContent(type="text", text=prefix + worded(error))],
+        is_error=True,
+        _meta={REFUSAL_KEY: {"code": error.code, "reason": error.message, "advice": advice}},
+    )
 
 
 @dataclass(frozen=True)
@@ -70,8 +81,7 @@ class Auditor:
                     stack.enter_context(scoped(await sync_to_async(self.session.scope_for)(given)))
                 result = _as_mapping(await call_next(ctx))
             except RefusedError as error:
-                content = TextContent(type="text", text=worded(error))
-                result = _as_mapping(CallToolResult(content=[content], is_error=True))
+                result = _as_mapping(refusal(error))
             except Exception as error:
                 await sync_to_async(self._record)(
                     name, arguments, f"Malformed call: {error}", started

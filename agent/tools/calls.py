@@ -9,10 +9,11 @@ T = TypeVar("T", bound=BaseModel)
 
 
 class ToolFailedError(Exception):
-    def __init__(self, code: str, message: str) -> None:
-        super().__init__(message)
+    def __init__(self, code: str, message: str, advice: str = "") -> None:
         self.code = code
-        self.message = message
+        self.reason = message
+        self.message = f"{message} {advice}".rstrip()
+        super().__init__(self.message)
 
 
 @dataclass(frozen=True)

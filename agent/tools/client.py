@@ -1,4 +1,3 @@
-import re
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
 from typing import Any, TypeVar
@@ -8,13 +7,12 @@ from mcp import Client
 from mcp.server import MCPServer
 from mcp.types import CallToolResult, TextContent
 
-from agent.tools.auditing import AUDIT_ID_KEY
+from agent.tools.auditing import AUDIT_ID_KEY, REFUSAL_KEY
 from agent.tools.calls import Called, T, ToolFailedError
 from agent.tools.scope import Scope, scoped
 from agent.tools.server import investigation_server
 
 R = TypeVar("R")
-_REFUSAL = re.compile(r"(?:Error executing tool \w+: )?(?:\[(\w+)\] )?(.*)", re.DOTALL)
 
 
 class ToolClient:
@@ -30,10 +28,10 @@ class ToolClient:
 
 
 def failure_of(result: CallToolResult) -> ToolFailedError:
+    if refusal := (result.meta or {}).get(REFUSAL_KEY):
+        return ToolFailedError(refusal["code"], refusal["reason"], refusal["advice"])
     text = " ".join(part.text for part in result.content if isinstance(part, TextContent))
-    refusal = _REFUSAL.match(text)
-    assert refusal
-    return ToolFailedError(refusal[1] or "failed", refusal[2])
+    return ToolFailedError("failed", text)
 
 
 @asynccontextmanager

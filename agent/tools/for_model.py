@@ -10,7 +10,7 @@ from mcp.server import MCPServer
 from mcp.types import TextContent
 
 from agent.llm.chat import ToolCall, ToolSpec, spec
-from agent.tools import checks, quotes
+from agent.tools import checks, quotes, statement
 from agent.tools.client import connect
 from agent.tools.scope import Scope, current_scope
 from agent.tools.server import READ_TOOLS, build_server
@@ -29,7 +29,8 @@ def recompute_invoice(invoice_id: str) -> recomputation.Comparison:
 @cache
 def _server() -> MCPServer:
     diagnosing = (checks.check_account, checks.recompute_invoice)
-    hidden = (*diagnosing, quotes.list_plans, quotes.preview_next_invoice, quotes.price_plan)
+    quoting = (quotes.list_plans, quotes.preview_next_invoice, quotes.price_plan)
+    hidden = (*diagnosing, *quoting, statement.get_statement)
     return build_server(tools=[*(t for t in READ_TOOLS if t not in hidden), recompute_invoice])
 
 

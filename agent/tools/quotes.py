@@ -65,6 +65,8 @@ def preview_next_invoice(subscription_id: str, after_date: date) -> results.Quot
         quote = upcoming.quote([charge for charge in charges if charge.kind != LineKind.USAGE])
         currency = upcoming.due.contract.customer.currency
         quote.usage_so_far = [charge_line(c, currency) for c in charges if c.kind == LineKind.USAGE]
+        was_billed = upcoming.latest and upcoming.latest.sum_of(LineKind.USAGE)
+        quote.bills_usage = bool(quote.usage_so_far or (quote.lines and was_billed))
         return quote
 
 

@@ -88,6 +88,7 @@ def get_invoice(invoice_id: str) -> results.InvoiceRecord:
     """One invoice as it was billed: its lines, and the credit notes against it."""
     summary = _summary(current_scope().account.invoice(invoice_id))
     invoice = Invoice.objects.get(external_id=invoice_id)
+    plans = current_scope().account.catalogue.plans
 
     def money(minor: Exact) -> str:
         return price_text(minor, invoice.currency)
@@ -109,6 +110,7 @@ def get_invoice(invoice_id: str) -> results.InvoiceRecord:
                 unit_amount=None if line.unit_amount is None else money(line.unit_amount),
                 subscription_id=line.subscription.external_id if line.subscription else None,
                 plan_id=line.plan_id,
+                plan_name=plans[line.plan_id].name if line.plan_id in plans else "",
                 amount=money(line.amount),
                 period_start=line.period_start,
                 period_end=line.period_end,

@@ -59,6 +59,7 @@ class BilledLine(BaseModel):
     exact_quantity: str | None = None
     subscription_id: str | None = None
     plan_id: str = ""
+    plan_name: str = ""
 
 
 class EarlierCredit(BaseModel):
@@ -90,6 +91,41 @@ class PaymentRecord(BaseModel):
 class Payments(BaseModel):
     payments: list[PaymentRecord]
     unapplied: list[PaymentRecord] = Field([], description="On no invoice, so invoice_id is empty")
+
+
+class PaymentAttempt(BaseModel):
+    amount: str
+    payment_date: date | None
+    has_failed: bool
+
+
+class IssuedCredit(BaseModel):
+    id: str
+    number: str
+    amount: str
+    remedy: str
+    route: str
+    is_settled: bool
+
+
+class InvoiceBalance(BaseModel):
+    invoice_id: str
+    number: str
+    issue_date: date
+    total: str
+    is_withdrawn: bool
+    due: str | None = Field(description="Null once it is paid or withdrawn; below zero if overpaid")
+    from_balance: str
+    payments: list[PaymentAttempt] = Field(description="Oldest first")
+    refunded: str = Field(description="Paid back, beyond what its credit notes record")
+    their_credits: list[str] = Field(description="The billing system's credit notes")
+    our_credits: list[IssuedCredit]
+    doubt: str = Field(description="Why the books do not settle what is open")
+
+
+class Statement(BaseModel):
+    invoices: list[InvoiceBalance] = Field(description="Newest first")
+    has_unapplied_payment: bool
 
 
 class CouponTerms(BaseModel):
@@ -217,3 +253,4 @@ class Quote(BaseModel):
     total: str
     no_fee_because: list[str] = Field(description="cancel, pause or trial")
     usage_so_far: list[ExpectedLine] = Field([], description="Not in the total: it may still grow")
+    bills_usage: bool = Field(False, description="Usage may come on top of the total")

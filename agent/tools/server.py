@@ -6,11 +6,10 @@ from typing import Any
 
 from asgiref.sync import sync_to_async
 from mcp.server import MCPServer
-from mcp.server.mcpserver.exceptions import ToolError
 from mcp.types import ToolAnnotations
 
-from agent.tools import checks, quotes, records
-from agent.tools.auditing import Auditor, Session, worded
+from agent.tools import checks, quotes, records, statement
+from agent.tools.auditing import Auditor, Session, refusal
 from billing.errors import RefusedError
 
 Tool = Callable[..., Any]
@@ -20,6 +19,7 @@ READ_TOOLS: Sequence[Tool] = (
     records.list_invoices,
     records.get_invoice,
     records.list_payments,
+    statement.get_statement,
     records.get_subscription_timeline,
     records.get_tax_rate,
     checks.recompute_invoice,
@@ -71,6 +71,6 @@ def _on_django_thread(tool: Tool) -> Callable[..., Awaitable[Any]]:
         try:
             return await sync_to_async(tool, thread_sensitive=True)(**arguments)
         except RefusedError as error:
-            raise ToolError(worded(error)) from error
+            return refusal(error, prefix=f"Error executing tool {tool.__name__}: ")
 
     return call

@@ -38,6 +38,20 @@ def test_only_drafting_writes_and_every_tool_is_idempotent():
     assert all(tool.annotations.idempotent_hint and tool.output_schema for tool in tools)
 
 
+def test_a_refusal_travels_as_a_code_beside_its_text():
+    arguments = {"invoice_id": "C-1/1", "amount": "1.00"}
+    result = session(lambda client: client.call_tool("draft_credit_note", arguments))
+    assert result.content[0].text.startswith(
+        "Error executing tool draft_credit_note: [nothing_owed]"
+    )
+    result.content = []
+    failure = failure_of(result)
+    assert (failure.code, failure.reason) == (
+        "nothing_owed",
+        "No credit is proven to be owed on C-1/1.",
+    )
+
+
 def test_invoices_are_paged():
     first, second = (
         call("list_invoices", customer_id="C-1", page=page, page_size=2) for page in (1, 2)
