@@ -4,11 +4,7 @@ RUN python -m venv /opt/billsleuth \
     && /opt/billsleuth/bin/pip install --no-cache-dir -c /source/constraints.txt /source
 
 FROM python:3.11-slim
-# A font to embed in credit notes, for Chinese names.
-RUN apt-get update \
-    && apt-get install --yes --no-install-recommends fonts-wqy-microhei \
-    && rm -rf /var/lib/apt/lists/* \
-    && useradd --create-home --uid 10001 billsleuth \
+RUN useradd --create-home --uid 10001 billsleuth \
     && install --directory --owner=billsleuth /data
 COPY --from=build /opt/billsleuth /opt/billsleuth
 ENV PATH=/opt/billsleuth/bin:$PATH \

@@ -8,6 +8,7 @@ from hypothesis import settings as hypothesis_settings
 from billing.audit import triggers
 from billing.models import FinanceSettings, User
 from investigations.access import roles
+from tests.kit import browser
 from tests.kit.installation import COMPANY, Installation, Template
 from tests.kit.model_server import ModelServer
 from tests.kit.stripe_account import StripeServer, account
@@ -81,6 +82,12 @@ def installation(template, tmp_path):
     """A migrated BillSleuth of its own, run through real processes."""
     with Installation(tmp_path / "home", template) as made:
         yield made
+
+
+@pytest.fixture(scope="session")
+def chromium():
+    with browser.chromium() as started:
+        yield started
 
 
 @pytest.fixture

@@ -5,10 +5,16 @@ from typing import NamedTuple
 
 from django.db import connections
 
-APPEND_ONLY = ("billing_auditentry", "billing_auditseal", "billing_approval")
+APPEND_ONLY = (
+    "billing_auditentry",
+    "billing_auditseal",
+    "billing_approval",
+    "billing_creditnotepdf",
+)
 FROZEN_COLUMNS = (
     "customer_id, invoice_id, purpose, remedy, currency, amount, number, net, tax, "
-    "is_legal_document, document, inputs, decided_at, decided_by_id"
+    "is_legal_document, document, inputs, decided_at, decided_by_id, cause, proven_amount, "
+    "review, basis, revision, returned_before, reverses_id, route"
 )
 _REFUSE = """
 CREATE OR REPLACE FUNCTION billsleuth_refuse() RETURNS trigger LANGUAGE plpgsql AS $$
@@ -37,17 +43,17 @@ def _guards(vendor: str) -> Iterator[Guard]:
 
 
 def tables_exist(using: str = "default") -> bool:
-    return set(APPEND_ONLY) <= set(connections[using].introspection.table_names())
+    return "billing_auditentry" in connections[using].introspection.table_names()
 
 
 def install(using: str = "default") -> None:
     connection = connections[using]
-    absent = missing(using)
+    absent, tables = missing(using), connection.introspection.table_names()
     with connection.cursor() as cursor:
         if connection.vendor == "postgresql":
             cursor.execute(_REFUSE)
         for guard in _guards(connection.vendor):
-            if guard.name not in absent:
+            if guard.name not in absent or guard.table not in tables:  # As after a partial migrate.
                 continue
             when = f"{guard.name} BEFORE {guard.operation} ON {guard.table}"
             if connection.vendor == "postgresql":

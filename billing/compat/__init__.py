@@ -4,12 +4,13 @@ from importlib import import_module
 from types import ModuleType
 from typing import Any
 
-from billing.compat.finder import Amend, serve
+from billing.compat.finder import Amend, lends, serve
 
 # A released module, and the module or adapter that answers for it.
 MOVED = {
     "billing.book_rows": "billing.ledger.rows",
     "billing.books": "billing.ledger.books",
+    "billing.credit_notes.fonts": "billing.compat.fonts",
     "billing.prepared": "billing.ledger.prepared",
     "billing.recomputation": "billing.diagnosis.recomputation",
     "billing.engine.bill": "billing.compat.bill",
@@ -34,7 +35,13 @@ def _amend_cases(module: ModuleType) -> None:
     module.Case.__getattr__ = _released_attribute
 
 
-AMENDED: dict[str, Amend] = {"billing.engine.cases": _amend_cases}
+AMENDED: dict[str, Amend] = {
+    "billing.credit_notes.issuing": lends(
+        NUMBER_PREFIXES="billing.credit_notes.numbering:NUMBER_PREFIXES"
+    ),
+    "billing.credit_notes.pdf": lends(title_of="billing.credit_notes.document:title_of"),
+    "billing.engine.cases": _amend_cases,
+}
 
 
 def install() -> None:

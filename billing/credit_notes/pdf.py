@@ -1,80 +1,72 @@
-"""The PDF of an issued note, made from its frozen fields alone."""
+"""A legal note's PDF: made once, at issue, and kept."""
 
-import io
+import hashlib
+from collections.abc import Iterator
+from decimal import Decimal
+from importlib.resources import files
 from typing import Any
 
-from django.utils import timezone
-from reportlab.lib import colors
-from reportlab.lib.pagesizes import A4
-from reportlab.lib.styles import ParagraphStyle
-from reportlab.lib.units import mm
-from reportlab.platypus import Flowable, Paragraph, SimpleDocTemplate, Spacer, Table
+from billing.credit_notes.document import Document, Party, document_of
+from billing.credit_notes.typesetting import families, is_right_to_left, printable, typeset
+from billing.models import CreditNote, CreditNotePdf
 
-from billing.credit_notes.fonts import markup
-from billing.diagnosis.causes import label_of
-from billing.diagnosis.remedies import REMEDIES, Purpose
-from billing.models import CreditNote
-from billing.money import money_text
-
-_BODY = ParagraphStyle("body", fontSize=10, leading=15)
-_LABEL = ParagraphStyle("label", _BODY, fontSize=8, textColor=colors.gray)
-_FIGURE = ParagraphStyle("figure", _BODY, alignment=2)
-_TITLE = ParagraphStyle("title", fontSize=20, leading=28)
-_FLUSH: list[Any] = [("VALIGN", (0, 0), (-1, -1), "TOP"), ("LEFTPADDING", (0, 0), (-1, -1), 0)]
-
-
-def _text(text: str, style: ParagraphStyle = _BODY) -> Paragraph:
-    return Paragraph(markup(text), style)
-
-
-def _party(party: dict[str, str]) -> Paragraph:
-    tax_id = party["tax_id"] and f"Tax id {party['tax_id']}"
-    return _text("\n".join(filter(None, (party["name"], party["address"], tax_id))))
-
-
-def title_of(note: CreditNote) -> str:
-    kind = "Credit note" if REMEDIES[note.remedy].reverses_revenue else "Refund of a second payment"
-    return f"Reversal {note.number}" if note.reverses else f"{kind} {note.number}"
-
-
-def _description(note: CreditNote, invoice: dict[str, str]) -> str:
-    against = f"invoice {invoice['number']} of {invoice['issue_date']}"
-    if note.reverses:
-        return f"Reverses {note.reverses.number} on {against}."
-    if note.purpose == Purpose.GOODWILL:
-        return f"Goodwill credit on {against}."
-    if note.purpose == Purpose.SECOND_PAYMENT:
-        return f"Returns a second payment on {against}. The invoice and its tax stand."
-    causes = "; ".join(map(label_of, note.causes))
-    return f"Corrects {against}{f': {causes}' if causes else ''}."
-
-
-def _figures(note: CreditNote, tax_percent: str) -> Table:
-    rows = [("Total", note.amount)]
-    if REMEDIES[note.remedy].reverses_revenue:
-        rows[:0] = [("Net", note.net or 0), (f"Tax (invoiced at {tax_percent}%)", note.tax or 0)]
-    sign = -1 if note.reverses else 1
-    cells = [[_text(name), _text(money_text(sign * x, note.currency), _FIGURE)] for name, x in rows]
-    rule: Any = ("LINEABOVE", (0, -1), (-1, -1), 0.75, colors.black)
-    return Table(cells, colWidths=["60%", "40%"], style=[*_FLUSH, rule])
+DIGEST = "pdf_sha256"  # In the audit entry of the note's issue.
 
 
 def render_pdf(note: CreditNote) -> bytes:
-    document: Any = note.document
-    parties = [
-        [_text("FROM", _LABEL), _text("TO", _LABEL)],
-        [_party(document["issuer"]), _party(document["recipient"])],
-    ]
-    story: list[Flowable] = [
-        _text(title_of(note), _TITLE),
-        _text(f"Issued on {timezone.localdate(note.decided_at)}"),
-        Spacer(0, 12 * mm),
-        Table(parties, colWidths=["50%", "50%"], style=_FLUSH),
-        Spacer(0, 12 * mm),
-        _text(_description(note, document["invoice"])),
-        Spacer(0, 6 * mm),
-        _figures(note, document["invoice"]["tax_percent"]),
-    ]
-    pdf = io.BytesIO()
-    SimpleDocTemplate(pdf, pagesize=A4, title=title_of(note), invariant=True).build(story)
-    return pdf.getvalue()
+    """The stored file. A note of format 1 has none, and is drawn from its frozen fields."""
+    stored = CreditNotePdf.objects.filter(credit_note=note).first()
+    return bytes(stored.content) if stored else draw(document_of(note))
+
+
+def store(note: CreditNote) -> str:
+    """Returns the file's digest."""
+    content = draw(document_of(note))
+    CreditNotePdf.objects.create(credit_note=note, content=content)
+    return digest_of(content)
+
+
+def digest_of(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()
+
+
+def draw(document: Document) -> bytes:
+    data = {
+        "fonts": families(document.summary + "".join(tax.code for tax in document.taxes)),
+        "title": document.title,
+        "issue_date": document.issue_date.isoformat(),
+        "issuer": _party(document.issuer),
+        "recipient": _party(document.recipient),
+        "summary": printable(document.summary),
+        "lines": [
+            [
+                line.description,
+                f"{line.net:,f}",
+                line.rate_text,
+                f"{line.tax:,f}",
+                f"{line.total:,f}",
+            ]
+            for line in document.lines
+        ],
+        "totals": [
+            [printable(name), f"{amount:,f} {document.currency}"]
+            for name, amount in _totals(document)
+        ],
+    }
+    template = files(__package__).joinpath("credit_note.typ").read_bytes()
+    return typeset(template, data, document.issue_date)
+
+
+def _party(party: Party) -> dict[str, Any]:
+    tax_id = party.tax_id and f"Tax id {party.tax_id}"
+    text = printable("\n".join(filter(None, (party.name, party.address, tax_id))))
+    lines = [{"text": line, "rtl": is_right_to_left(line)} for line in text.splitlines()]
+    return {"fonts": families(text, party.country), "lines": lines}
+
+
+def _totals(document: Document) -> Iterator[tuple[str, Decimal]]:
+    yield "Net", document.net
+    for tax in document.taxes:
+        name = f"Tax, invoiced at {tax.percent}%" if tax.percent else "Tax, as invoiced"
+        yield f"{name} ({tax.code})" if tax.code else name, tax.amount
+    yield "Total", document.total

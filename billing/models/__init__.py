@@ -21,7 +21,7 @@ from billing.models.controls import (
     FactEdit,
     FinanceSettings,
 )
-from billing.models.credit_notes import Approval, CreditNote
+from billing.models.credit_notes import Approval, CreditNote, CreditNotePdf
 from billing.models.currencies import Currency
 from billing.models.imports import ImportMapping, StripeCursor, StripeObject
 from billing.models.policies import BillingPolicy
@@ -39,6 +39,7 @@ __all__ = [
     "Counter",
     "Coupon",
     "CreditNote",
+    "CreditNotePdf",
     "Currency",
     "Customer",
     "CustomerChange",

@@ -143,6 +143,21 @@ class CreditNote(models.Model):
         return REMEDIES[self.remedy].label
 
 
+class CreditNotePdf(models.Model):
+    """In a table of its own, so that no list of notes loads it."""
+
+    credit_note = models.OneToOneField(
+        CreditNote, models.PROTECT, primary_key=True, related_name="pdf"
+    )
+    content = models.BinaryField()
+
+    class Meta:
+        default_permissions = ()
+
+    def __str__(self) -> str:
+        return f"{self.credit_note}.pdf"
+
+
 class Approval(models.Model):
     credit_note = models.ForeignKey(CreditNote, models.PROTECT, related_name="approvals")
     approver = models.ForeignKey(User, models.PROTECT, related_name="+")

@@ -1,6 +1,7 @@
 """Removes a customer's personal text. Figures, issued documents and the audit chain stay."""
 
 from datetime import datetime
+from typing import Any
 
 from django.db import transaction
 from django.db.models import Q
@@ -26,7 +27,7 @@ ERASED = "[erased]"
 def erase_customer(*, customer: models.Customer, actor: audit.Actor, now: datetime) -> None:
     customer = lock_customer(customer.pk)
     if still_open := customer.disputes.filter(status__in=Dispute.OPEN).first():
-        raise RefusedError("dispute_open", f"{still_open} is still open. Settle or close it first.")
+        raise RefusedError("dispute_open", f"{still_open} is still open. Decide or close it first.")
 
     customer.name, customer.erased_at = ERASED, now
     customer.email = customer.address = customer.tax_id = ""
@@ -34,14 +35,20 @@ def erase_customer(*, customer: models.Customer, actor: audit.Actor, now: dateti
     models.InvoiceLine.objects.filter(invoice__customer=customer).update(description="")
     models.ImportedCreditNote.objects.filter(invoice__customer=customer).update(reason="")
     models.AcceptedDifference.objects.filter(invoice__customer=customer).update(reason=ERASED)
-    for reason in ("amount_reason", "decision_reason"):
-        customer.credit_notes.exclude(**{reason: ""}).update(**{reason: ERASED})
+    for typed in ("amount_reason", "decision_reason", "settlement_reference"):
+        customer.credit_notes.exclude(**{typed: ""}).update(**{typed: ERASED})
     models.AuditText.objects.filter(entry__customer_id=customer.external_id).delete()
 
     stripe_store.erase(customer.external_id)
 
     customer.disputes.update(
-        message=ERASED, customer_reply=ERASED, template_reply="", escalation_reason=""
+        message=ERASED,
+        customer_reply=ERASED,
+        template_reply="",
+        escalation_reason="",
+        has_open_question=False,
+        open_questions=[],
+        corrected_asks=None,
     )
     FollowUp.objects.filter(dispute__customer=customer).update(
         message=ERASED, reply=ERASED, digest="", wake_at=None, lease_token=None
@@ -58,8 +65,13 @@ def erase_customer(*, customer: models.Customer, actor: audit.Actor, now: dateti
     for investigation in Investigation.objects.filter(dispute__customer=customer):
         investigation.internal_note, investigation.error = ERASED, ""
         if investigation.brief:
-            investigation.brief |= {"handovers": [], "model_view": None}
+            investigation.brief = _without_quotes(investigation.brief)
         investigation.save()
 
     subject = ("customer", customer.external_id)
     audit.record("customer.erased", actor=actor, now=now, subject=subject, customer_id=subject[1])
+
+
+def _without_quotes(brief: dict[str, Any]) -> dict[str, Any]:
+    asks = [ask | {"words": ""} for ask in brief.get("asks", ())]
+    return brief | {"asks": asks, "handovers": [], "model_view": None}

@@ -5,12 +5,14 @@ import json
 import zipfile
 from collections.abc import Callable, Iterator, Sequence
 from datetime import date, datetime, time, timedelta
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from django.db.models import Q, QuerySet
 from django.utils import timezone
 
 from billing.credit_notes import journal
+from billing.credit_notes.document import Tax, document_of
+from billing.credit_notes.inputs import stored_inputs
 from billing.credit_notes.pdf import render_pdf
 from billing.models import AuditEntry, CreditNote
 from billing.money import amount_text
@@ -33,7 +35,9 @@ class Span(NamedTuple):
 
 def _numbered() -> QuerySet[CreditNote]:
     notes = CreditNote.objects.exclude(number="").select_related("reverses")
-    return notes.defer("review", "inputs").order_by("number")
+    return notes.defer("review", "inputs", "reverses__review", "reverses__inputs").order_by(
+        "number"
+    )
 
 
 def _day(moment: datetime | None) -> date | None:
@@ -42,21 +46,11 @@ def _day(moment: datetime | None) -> date | None:
 
 def _notes_sheet(notes: QuerySet[CreditNote]) -> Sheet:
     def row(note: CreditNote) -> Sequence[object]:
-        document: dict[str, Any] = note.document or {}
-        sign = -1 if note.reverses else 1
-        figures = (note.net or 0, note.tax or 0, note.amount)
+        document = document_of(note)
         return (
-            *(
-                note.number,
-                _day(note.decided_at),
-                note.status,
-                note.purpose,
-                note.remedy,
-                note.cause,
-            ),
-            *(document["recipient"]["id"], document["recipient"]["name"]),
-            *(document["invoice"]["number"], note.currency),
-            *(amount_text(sign * figure, note.currency) for figure in figures),
+            *(note.number, document.issue_date, note.status, note.purpose, note.remedy, note.cause),
+            *(document.recipient.id, document.recipient.name, document.invoice.number),
+            *(note.currency, document.net, document.tax, document.total),
             *(_day(note.settled_at), note.settlement_reference, note.reverses),
         )
 
@@ -78,6 +72,24 @@ def settled_notes(span: Span) -> Sheet:
 def outstanding_notes(span: Span) -> Sheet:
     unpaid = Q(status=CreditNote.Status.ISSUED, settled_at=None)
     return _notes_sheet(_numbered().filter(span.on("decided_at"), unpaid))
+
+
+def note_lines(span: Span) -> Sheet:
+    """A row for each rate of a line. The net is on the first, so that every column adds up."""
+
+    def rows() -> Iterator[Sequence[object]]:
+        for note in _numbered().filter(span.on("decided_at")).iterator():
+            document = document_of(note)
+            for position, line in enumerate(document.lines, 1):
+                for index, tax in enumerate(line.taxes or [Tax(percent="0", amount=line.tax)]):
+                    yield (
+                        *(note.number, document.issue_date, position, line.description),
+                        *(note.currency, "" if index else line.net),
+                        *(tax.code, tax.percent, tax.amount),
+                    )
+
+    header = "number issue_date line description currency net tax_code tax_percent tax"
+    return Sheet(header.split(), rows())
 
 
 def journal_lines(span: Span) -> Sheet:
@@ -110,6 +122,7 @@ BY_DATE: dict[str, tuple[str, Callable[[Span], Sheet]]] = {
     "issued": ("Credit notes issued", issued_notes),
     "settled": ("Credit notes settled", settled_notes),
     "outstanding": ("Credit notes issued and still outstanding", outstanding_notes),
+    "lines": ("Credit note lines, with tax by rate", note_lines),
     "journal": ("Journal", journal_lines),
     "audit": ("Audit log", audit_log),
 }
@@ -138,11 +151,12 @@ def evidence_pack(note: CreditNote) -> bytes:
     approvals = original.approvals.order_by("pk").values(
         "approver__username", "approved_at", "amount", "revision", "separation_waived"
     )
+    document = document_of(note).model_dump(mode="json") if note.number else None
     files = {
         "credit-note.json": reports.note_summary(note)
-        | {"net": amount_text(note.net or 0, note.currency), "document": note.document}
+        | {"net": amount_text(note.net or 0, note.currency), "document": document}
         | {"tax": amount_text(note.tax or 0, note.currency), "approvals": list(approvals)},
-        "inputs-at-approval.json": note.inputs,
+        "inputs-at-approval.json": stored_inputs(note),
         "disputes.json": [reports.report_of(d) | {"message": d.message} for d in disputes],
     }
     pack = io.BytesIO()

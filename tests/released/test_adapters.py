@@ -3,7 +3,9 @@
 from datetime import date
 
 import pytest
+from reportlab.platypus import Paragraph
 
+from billing.credit_notes.fonts import markup
 from billing.diagnosis import suspects
 from billing.diagnosis.matching import match_invoices
 from billing.diagnosis.proof import prove
@@ -50,3 +52,9 @@ def test_invoices_are_matched_suspected_and_proven():
     assert [(fault.cause.name, fault.share) for fault in prove(first.case)] == [
         ("wrong_plan_price", 22_00)
     ]
+
+
+def test_markup_names_fonts_that_reportlab_can_draw_with():
+    latin, han = Paragraph(markup("<b>远")).frags[-2:]
+    assert (latin.text[-1], han.text) == (">", "远")
+    assert latin.fontName != han.fontName

@@ -1,8 +1,6 @@
 import csv
 import io
 import json
-import shutil
-import subprocess
 import zipfile
 from decimal import Decimal
 
@@ -10,14 +8,13 @@ import pytest
 from django.core import mail
 from django.utils import timezone
 
-from billing.credit_notes.pdf import render_pdf
 from billing.models import AuditEntry
 from investigations.accounting import exports
 from investigations.approval import decisions
 from investigations.approval.digest import send_digests
 from investigations.web.dashboard import dashboard_context
 from tests.kit.company import approve, by, drafted, fresh, investigated, issued, ledger, load
-from tests.kit.installation import require
+from tests.kit.documents import taxed
 
 pytestmark = pytest.mark.django_db
 
@@ -51,21 +48,19 @@ def test_exports_by_state_and_date_and_a_balanced_journal(client, reviewer, mana
     assert AuditEntry.objects.filter(action="export.downloaded").count() == 7
 
 
-def test_the_pdf_shows_both_parties_and_any_script(reviewer):
-    require(shutil.which("pdftotext"), "pdftotext (poppler-utils) is not installed")
-    pdf = render_pdf(issued(reviewer, name="Müller <b>远山</b> Éclair"))
-    text = subprocess.run(
-        ["pdftotext", "-", "-"], input=pdf, capture_output=True, check=True
-    ).stdout.decode()
-    for expected in (
-        "Credit note CN-000001",
-        "Müller <b>远山</b> Éclair",
-        "C-1/2",
-        "20.00 USD",
-        "10%",
-        "2.00 USD",
-    ):
-        assert expected.replace(" ", "") in text.replace(" ", "")
+def test_lines_are_exported_by_rate_and_add_up(client, reviewer, manager):
+    load(taxed({"GST": "0.05", "QST": "0.09975"}, net="120.00", billed={"GST": "6.00", "QST": "11.97"}))  # fmt: skip
+    approve(note := investigated().current_notes()[0], reviewer)
+    decisions.reverse(note=note, reason="Oops", **by(manager))
+    client.force_login(reviewer)
+    columns = ("number", "line", "net", "tax_code", "tax_percent", "tax")
+    assert [[row[name] for name in columns] for row in export(client, "lines")] == [
+        ["CN-000001", "1", "20.00", "GST", "5", "1.00"],
+        ["CN-000001", "1", "", "QST", "9.975", "1.99"],
+        ["CN-000002", "1", "-20.00", "GST", "5", "-1.00"],
+        ["CN-000002", "1", "", "QST", "9.975", "-1.99"],
+    ]
+    assert [row["tax"] for row in export(client, "issued")] == ["2.99", "-2.99"]
 
 
 def test_the_evidence_pack_keeps_the_inputs_as_they_stood(reviewer):
@@ -74,7 +69,9 @@ def test_the_evidence_pack_keeps_the_inputs_as_they_stood(reviewer):
     pack = zipfile.ZipFile(io.BytesIO(exports.evidence_pack(fresh(note))))
     assert json.loads(pack.read("inputs-at-approval.json"))["plans"][0]["unit_price"] == 10_00
     assert b"credit_note.approved" in pack.read("audit-log.csv")
-    assert "CN-000001.pdf" in pack.namelist()
+    assert pack.read("CN-000001.pdf") == bytes(note.pdf.content)
+    assert json.loads(pack.read("inputs-at-approval.json"))["format"] == 2
+    assert json.loads(pack.read("credit-note.json"))["document"]["lines"][0]["net"] == "20.00"
 
 
 def test_the_dashboard_keeps_currencies_apart(reviewer):
