@@ -74,4 +74,4 @@ def erase_customer(*, customer: models.Customer, actor: audit.Actor, now: dateti
 
 def _without_quotes(brief: dict[str, Any]) -> dict[str, Any]:
     asks = [ask | {"words": ""} for ask in brief.get("asks", ())]
-    return brief | {"asks": asks, "handovers": [], "model_view": None}
+    return brief | {"asks": asks, "handovers": [], "unknown_references": [], "model_view": None}
