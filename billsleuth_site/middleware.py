@@ -1,10 +1,12 @@
 from collections.abc import Callable
+from typing import Any
 
 from django.db import InterfaceError, OperationalError
 from django.http import HttpRequest, HttpResponse
 from django.http.response import HttpResponseBase
 
 from investigations.api.problems import problem_response, unavailable
+from investigations.web.parts import expired_login
 
 
 class RequestGuard:
@@ -17,6 +19,10 @@ class RequestGuard:
         if "\0" in request.path or "%00" in request.META.get("QUERY_STRING", ""):
             return problem_response(400, "broken_text", "The address holds a NUL byte.")
         return self.get_response(request)
+
+    def process_view(self, request: HttpRequest, view: Any, *_: Any) -> HttpResponse | None:
+        # Before the CSRF check, whose cookie may have gone with the login.
+        return expired_login.intercept(request, view)
 
     def process_exception(self, request: HttpRequest, error: Exception) -> HttpResponse | None:
         if not isinstance(error, OperationalError | InterfaceError):

@@ -4,6 +4,7 @@ from typing import Any
 
 from django.contrib import admin
 from django.contrib.auth.admin import UserAdmin
+from django.core.exceptions import ValidationError
 from django.db.models import QuerySet
 from django.http import HttpRequest
 from django.utils import timezone
@@ -18,9 +19,20 @@ from investigations.models import ApiToken
 from investigations.web.parts.access import actor_of
 
 
+class PersonForm(UserChangeForm):  # type: ignore[misc]
+    def clean(self) -> dict[str, Any]:
+        data: dict[str, Any] = super().clean()
+        if not (data.get("is_superuser") and data.get("is_active")):
+            # Locked, so that two superusers cannot remove each other at once.
+            superusers = User.objects.select_for_update().filter(is_superuser=True, is_active=True)
+            if list(superusers.order_by("pk")) == [self.instance]:
+                raise ValidationError("This is the last superuser. Make someone else one first.")
+        return data
+
+
 @admin.register(User, site=site)
 class PeopleAdmin(UserAdmin[User], NeverDeleted):  # type: ignore[misc]
-    form = UserChangeForm
+    form = PersonForm
     add_form = UserCreationForm
     change_password_form = AdminPasswordChangeForm
     list_display = ("username", "email", "roles", "is_active", "is_superuser")

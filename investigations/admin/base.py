@@ -5,6 +5,7 @@ from typing import Any
 
 from django import forms
 from django.contrib import messages
+from django.core.paginator import Paginator
 from django.db import models
 from django.forms.models import model_to_dict
 from django.http import HttpRequest, HttpResponse, StreamingHttpResponse
@@ -37,12 +38,16 @@ class ReadOnlyInline(_ReadOnly, TabularInline):  # type: ignore[misc]
 
 
 class ReadOnlyAdmin(_ReadOnly, ModelAdmin):  # type: ignore[misc]
-    """It never counts its rows, so that a long list opens as fast as a short one."""
+    """It does not count its rows, so that a long list opens as fast as a short one."""
 
     paginator = InfinitePaginator
     show_full_result_count = False
     list_per_page = 50
     list_max_show_all = 0
+
+    def get_paginator(self, request: HttpRequest, queryset: Any, per_page: int, *args: Any) -> Any:
+        """But a list with actions must, since it offers to select them all."""
+        return (Paginator if self.actions else self.paginator)(queryset, per_page, *args)
 
 
 class OwnPageAdmin(ReadOnlyAdmin):
@@ -104,6 +109,8 @@ def action_page(
     title: str,
     back: str,
     intro: str = "",
+    template: str = "action",
+    **context: Any,
 ) -> HttpResponse:
     """A form that calls one function. `perform` returns what to tell the person."""
     if form.is_valid():
@@ -113,7 +120,7 @@ def action_page(
             form.add_error(None, error.message)
         else:
             return redirect(back)
-    return site.render(request, "action", form=form, title=title, intro=intro, back=back)
+    return site.render(request, template, form=form, title=title, intro=intro, back=back, **context)
 
 
 def record_export(request: HttpRequest, name: str, customer_id: str = "") -> None:

@@ -57,6 +57,7 @@ class CustomerAdmin(ReadOnlyAdmin):
     ordering = ("pk",)
     readonly_fields = ("related",)
     inlines = (ChangeInline,)
+    change_form_after_template = "desk/agreed_facts.html"  # type: ignore[assignment]
 
     def get_search_results(self, request: HttpRequest, queryset: Any, search_term: str) -> Any:
         return (queryset & find_customers(search_term) if search_term else queryset), False
@@ -65,13 +66,11 @@ class CustomerAdmin(ReadOnlyAdmin):
     def related(self, customer: models.Customer) -> str:
         return format_html(
             '<span class="bs"><a href="{}?customer={pk}">Invoices</a> · '
-            '<a href="{}?customer={pk}">Subscriptions</a> · <a href="{}?{}">Audit log</a> · '
-            '<a href="{}">Add an agreed fact</a></span>',
+            '<a href="{}?customer={pk}">Subscriptions</a> · <a href="{}?{}">Audit log</a></span>',
             reverse("admin:billing_invoice_changelist"),
             reverse("admin:billing_subscription_changelist"),
             reverse("admin:billing_auditentry_changelist"),
             urlencode({"customer": customer.external_id}),
-            reverse("admin:add_fact", args=[customer.pk]),
             pk=customer.pk,
         )
 
@@ -177,11 +176,18 @@ class InvoiceAdmin(ReadOnlyAdmin):
         ("external_id", "number", "status"),
         ("customer", "subscription", "issued_at"),
         ("period_start", "period_end", "in_total"),
-        ("from_balance", "caveat"),
+        ("from_balance", "caveat", "accepted"),
     )
     inlines = (LineInline, PaymentInline, ImportedCreditInline)
     in_total = money("total")
     from_balance = money("balance_applied")
+
+    @admin.display(description="Difference accepted")
+    def accepted(self, invoice: models.Invoice) -> str:
+        if not (found := models.AcceptedDifference.objects.filter(invoice=invoice).first()):
+            return "–"
+        day = english_date(timezone.localdate(found.accepted_at))
+        return f"By {found.accepted_by} on {day}: {found.reason}"
 
     def get_search_results(self, request: HttpRequest, queryset: Any, search_term: str) -> Any:
         if not (text := search_term.strip()):

@@ -1,19 +1,24 @@
 """One dispute's page, and what a person can do from it."""
 
 from typing import Any
+from zlib import crc32
 
+from django.contrib import messages
+from django.db.models import QuerySet
 from django.forms import Form
 from django.http import HttpRequest, HttpResponse
-from django.shortcuts import get_object_or_404
+from django.shortcuts import get_object_or_404, redirect
 from django.urls import reverse
 from django.utils import timezone
 
 from billing.engine.records import EventType
-from billing.models import Customer
+from billing.errors import RefusedError
+from billing.ledger.books import check_customer
+from billing.models import Customer, Invoice
 from investigations.admin import forms
 from investigations.admin.base import action_page
 from investigations.admin.site import site
-from investigations.disputes import agreed_facts, escalations
+from investigations.disputes import agreed_facts, escalations, outcome
 from investigations.models import Dispute
 from investigations.web.parts.access import user_of
 from investigations.web.parts.dispute import dispute_context
@@ -34,12 +39,26 @@ def _likely_invoice(dispute: Dispute) -> dict[str, Any]:
     return {"invoice": dispute.customer.invoices.filter(external_id__in=ids).first()}
 
 
+def _differing(dispute: Dispute) -> QuerySet[Invoice]:
+    """Those of its invoices that are not right, by the books as they are now."""
+    ids = dispute.investigation.invoice_ids if dispute.investigation else []
+    checks = check_customer(dispute.customer).checks
+    differing = [id_ for id_ in ids if id_ in checks and checks[id_].root_causes]
+    return dispute.customer.invoices.filter(external_id__in=differing)
+
+
 @site.page("disputes/<int:pk>/", "dispute", "investigations.view_dispute")
 def dispute_page(request: HttpRequest, pk: int) -> HttpResponse:
     dispute = _dispute(pk)
     runs = dispute.investigations.order_by("pk").defer("brief")
+    is_escalated = dispute.status == Dispute.Status.ESCALATED
     return site.render(
-        request, "dispute", title=str(dispute), runs=runs, **dispute_context(dispute)
+        request,
+        "dispute",
+        title=str(dispute),
+        runs=runs,
+        has_difference=is_escalated and _differing(dispute).exists(),
+        **dispute_context(dispute),
     )
 
 
@@ -65,8 +84,14 @@ def draft_by_hand(request: HttpRequest, pk: int) -> HttpResponse:
 @site.page("disputes/<int:pk>/accept/", "accept_difference", "billing.add_accepteddifference")
 def accept_difference(request: HttpRequest, pk: int) -> HttpResponse:
     dispute = _dispute(pk)
+    if not (invoices := _differing(dispute)):
+        messages.error(request, f"{dispute} has no difference to accept.")
+        return redirect(_page_of(dispute))
     form = forms.AcceptForm(
-        request.POST or None, customer=dispute.customer, initial=_likely_invoice(dispute)
+        request.POST or None,
+        customer=dispute.customer,
+        among=invoices,
+        initial={"invoice": invoices[0]},
     )
 
     def perform(data: dict[str, Any]) -> str:
@@ -83,14 +108,26 @@ def accept_difference(request: HttpRequest, pk: int) -> HttpResponse:
 @site.page("disputes/<int:pk>/close/", "close_dispute", CHANGE)
 def close(request: HttpRequest, pk: int) -> HttpResponse:
     dispute = _dispute(pk)
-    form = forms.ReplyForm(request.POST or None, initial={"reply": dispute.customer_reply})
+    is_open = dispute.investigation and not dispute.closed_at
+    reply = outcome.closing_reply(dispute) if is_open else dispute.customer_reply
+    form = forms.ReplyForm(request.POST or None, initial={"reply": reply})
+    seen = f"{dispute.follow_ups.count()}:{crc32(dispute.escalation_reason.encode())}"
 
     def perform(data: dict[str, Any]) -> str:
+        if request.POST.get("seen", seen) != seen:
+            raise RefusedError("new_question", "More has come in meanwhile. Read it above first.")
         escalations.close(dispute=dispute, user=user_of(request), now=timezone.now(), **data)
         return f"{dispute} is resolved."
 
     return action_page(
-        request, form, perform, title="Close with this reply", back=_page_of(dispute)
+        request,
+        form,
+        perform,
+        title="Close with this reply",
+        back=_page_of(dispute),
+        template="close",
+        seen=seen,
+        dispute=dispute,
     )
 
 
@@ -124,7 +161,7 @@ def add_fact(request: HttpRequest, pk: int) -> HttpResponse:
             agreed_facts.add_event(type_=EventType(kind), **data, **who)
         return "The fact is added. This customer's open disputes are being investigated again."
 
-    latest = customer.disputes.order_by("pk").last()
-    back = _page_of(latest) if latest else reverse("admin:billing_customer_change", args=[pk])
+    origin = customer.disputes.filter(pk=Dispute.pk_of(request.GET.get("dispute", ""))).first()
+    back = _page_of(origin) if origin else reverse("admin:billing_customer_change", args=[pk])
     intro = f"For {customer}. Someone else must approve any credit on this account afterwards."
     return action_page(request, form, perform, title="Add an agreed fact", intro=intro, back=back)

@@ -1,4 +1,4 @@
-"""Settings, policies, thresholds and limits."""
+"""Settings, letterheads, policies, thresholds and limits."""
 
 from typing import Any
 
@@ -8,14 +8,17 @@ from django.contrib import admin
 from django.http import HttpRequest
 from django.shortcuts import redirect
 from django.utils import timezone
-from unfold.widgets import UnfoldAdminDecimalFieldWidget
+from unfold.widgets import UnfoldAdminDecimalFieldWidget, UnfoldAdminSelectWidget
 
+from agent.write_up import LANGUAGES
 from billing import models
 from billing.money import to_major
 from investigations.admin.base import AuditedAdmin
 from investigations.admin.books import money
 from investigations.admin.forms import minor_units
 from investigations.admin.site import site
+from investigations.models import Letterhead
+from investigations.templatetags.billsleuth import language
 from investigations.web.parts.access import user_of
 
 
@@ -26,11 +29,34 @@ class NeverDeleted(AuditedAdmin):
 
 @admin.register(models.FinanceSettings, site=site)
 class SettingsAdmin(NeverDeleted):
+    change_form_outer_after_template = "desk/letterheads.html"  # type: ignore[assignment]
+
+    def change_view(self, request: HttpRequest, object_id: str, *args: Any, **kwargs: Any) -> Any:
+        letterheads = {"letterheads": Letterhead.objects.order_by("language")}
+        return super().change_view(request, object_id, extra_context=letterheads)
+
     def has_add_permission(self, request: HttpRequest) -> bool:
         return False
 
     def changelist_view(self, request: HttpRequest, extra_context: Any = None) -> Any:
         return redirect("admin:billing_financesettings_change", models.FinanceSettings.ONLY_ROW)
+
+
+class LetterheadForm(forms.ModelForm[Letterhead]):
+    language = forms.ChoiceField(
+        choices=lambda: [(code, language(code)) for code in LANGUAGES],
+        widget=UnfoldAdminSelectWidget,
+    )
+
+
+@admin.register(Letterhead, site=site)
+class LetterheadAdmin(AuditedAdmin):
+    """The settings page is its list."""
+
+    form = LetterheadForm
+
+    def changelist_view(self, request: HttpRequest, extra_context: Any = None) -> Any:
+        return redirect("admin:billing_financesettings_changelist")
 
 
 class PolicyForm(forms.ModelForm[Any]):

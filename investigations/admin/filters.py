@@ -12,6 +12,7 @@ from billing.diagnosis.causes import CAUSES
 from billing.models import CreditNote, Plan
 from billing.money import decimals
 from investigations.approval import controls
+from investigations.models import Dispute
 from investigations.web.parts.access import user_of
 
 
@@ -85,13 +86,21 @@ class FiledAgeFilter(AgeFilter):
     field = "filed_at"
 
 
+class StatusFilter(ChoiceFilter):
+    title = parameter_name = "status"
+
+    def options(self) -> dict[str, tuple[str, Q]]:
+        each = {value: (str(label), Q(status=value)) for value, label in Dispute.Status.choices}
+        return {"open": ("Open", Q(status__in=Dispute.OPEN))} | each
+
+
 class PayoutFilter(ChoiceFilter):
     title = parameter_name = "payout"
 
     def options(self) -> dict[str, tuple[str, Q]]:
         return {
             "outstanding": (
-                "Not paid out yet",
+                "Not settled yet",
                 Q(status=CreditNote.Status.ISSUED, settled_at=None),
             ),
             "settled": ("Settled", Q(settled_at__isnull=False)),

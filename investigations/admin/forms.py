@@ -4,10 +4,11 @@ from typing import Any
 
 from django import forms
 from django.core.validators import MaxValueValidator, MinValueValidator
+from django.db.models import QuerySet
 
 from billing.diagnosis.remedies import Purpose
 from billing.engine.records import EventType
-from billing.models import Coupon, Customer
+from billing.models import Coupon, Customer, Invoice
 from billing.money import to_minor
 from investigations.accounting import exports
 from investigations.disputes.filing import MAX_MESSAGE_LENGTH
@@ -48,7 +49,9 @@ class SettleForm(forms.Form):
 
 class ReplyForm(forms.Form):
     reply = forms.CharField(
-        label="Reply to the customer", max_length=MAX_MESSAGE_LENGTH, widget=forms.Textarea
+        label="Reply to the customer",
+        max_length=MAX_MESSAGE_LENGTH,
+        widget=forms.Textarea({"rows": 16}),
     )
 
 
@@ -82,9 +85,12 @@ class ManualDraftForm(AmountForm):
 
 
 class AcceptForm(ReasonForm):
-    def __init__(self, *args: Any, customer: Customer, **kwargs: Any) -> None:
+    def __init__(
+        self, *args: Any, customer: Customer, among: QuerySet[Invoice] | None = None, **kwargs: Any
+    ) -> None:
         super().__init__(*args, **kwargs)
-        self.fields["invoice"] = InvoiceChoice(customer.invoices.order_by("-issued_at"))
+        invoices = customer.invoices.all() if among is None else among
+        self.fields["invoice"] = InvoiceChoice(invoices.order_by("-issued_at"))
         self.order_fields(["invoice"])
 
 

@@ -14,7 +14,8 @@ from investigations.admin.base import OwnPageAdmin
 from investigations.admin.site import site
 from investigations.approval.decisions import APPROVE
 from investigations.models import Dispute, Draft, Escalation
-from investigations.templatetags.billsleuth import age, badge
+from investigations.templatetags.billsleuth import age, badge, booked, settlement
+from investigations.web.dashboard import NEEDS_A_PERSON
 from investigations.web.search import search_disputes, search_notes
 
 
@@ -37,7 +38,7 @@ class NoteList(OwnPageAdmin):
 
     @admin.display(description="Amount", ordering="amount")
     def money(self, note: CreditNote) -> str:
-        return f"−{note.money}" if note.reverses_id else note.money
+        return booked(note.amount, note)
 
     @admin.display(description="Cause")
     def why(self, note: CreditNote) -> str:
@@ -69,7 +70,9 @@ class ApprovalQueue(NoteList):
         return queue
 
     def changelist_view(self, request: HttpRequest, extra_context: Any = None) -> Any:
-        return super().changelist_view(request, {"title": "Approval queue"})
+        return super().changelist_view(
+            request, {"title": "Approval queue", "module_name": "drafts"}
+        )
 
     def has_approve_permission(self, request: HttpRequest) -> bool:
         return request.user.has_perm(APPROVE)
@@ -83,10 +86,8 @@ class ApprovalQueue(NoteList):
         return f"{note.first_approver} (1 of 2)" if note.first_approver else "–"
 
     @admin.action(description="Approve as a batch…", permissions=["approve"])
-    def approve_as_batch(
-        self, request: HttpRequest, queryset: QuerySet[Any]
-    ) -> HttpResponse | None:
-        return batches.confirmation_page(request, queryset)
+    def approve_as_batch(self, request: HttpRequest, queryset: QuerySet[Any]) -> HttpResponse:
+        return batches.open_batch(queryset)
 
 
 @admin.register(CreditNote, site=site)
@@ -102,18 +103,16 @@ class DecidedNotes(NoteList):
     def state(self, note: CreditNote) -> str:
         return badge(note.status)
 
-    @admin.display(description="Paid out")
+    @admin.display(description="Settlement")
     def payout(self, note: CreditNote) -> str:
-        return note.settlement_reference or (
-            "Not yet" if note.status == note.Status.ISSUED else "–"
-        )
+        return note.settlement_reference or settlement(note) or "–"
 
 
 @admin.register(Dispute, site=site)
 class DisputeList(OwnPageAdmin):
     page_name = "dispute"
     list_display: tuple[str, ...] = ("name", "customer", "complaint", "state", "source", "filed_at")
-    list_filter = ["status", "source", filters.FiledAgeFilter]
+    list_filter = [filters.StatusFilter, "source", filters.FiledAgeFilter]
     list_select_related = ("customer",)
     search_fields = ("external_id",)
     search_help_text = "Customer, invoice, ticket or dispute"
@@ -137,13 +136,13 @@ class DisputeList(OwnPageAdmin):
 
 @admin.register(Escalation, site=site)
 class EscalationQueue(DisputeList):
-    list_display = ("name", "customer", "complaint", "reason", "waiting")
+    list_display = ("name", "customer", "complaint", "reason", "state", "waiting")
     list_filter = [filters.FiledAgeFilter]
     ordering = ("pk",)
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Any]:
         disputes: QuerySet[Any] = super().get_queryset(request)
-        return disputes.filter(status=Dispute.Status.ESCALATED)
+        return disputes.filter(NEEDS_A_PERSON)
 
     @admin.display(description="Why a person must look")
     def reason(self, dispute: Dispute) -> str:

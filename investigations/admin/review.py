@@ -9,12 +9,12 @@ from django.urls import reverse
 from django.utils import timezone
 from django.views.decorators.http import require_POST
 
-from billing.credit_notes.drafting import facts_to_confirm, is_current
+from billing.credit_notes.drafting import facts_to_confirm
 from billing.credit_notes.pdf import render_pdf
 from billing.diagnosis.recomputation import Recomputation
-from billing.diagnosis.remedies import warnings
+from billing.diagnosis.remedies import REDUCE_DUE
 from billing.errors import RefusedError
-from billing.ledger.books import check_customer
+from billing.ledger.books import CheckedAccount, check_customer
 from billing.models import CreditNote
 from billing.money import to_major
 from investigations.accounting import exports
@@ -22,11 +22,12 @@ from investigations.admin import forms
 from investigations.admin.base import action_page, as_download, record_export
 from investigations.admin.batches import QUEUE
 from investigations.admin.site import site
-from investigations.approval import controls, decisions, payouts
+from investigations.approval import controls, decisions, outlook, payouts
 from investigations.approval.decisions import APPROVE, Outcome, Seen
 from investigations.disputes import outcome
 from investigations.models import Delivery
 from investigations.sweeps.results import others_affected
+from investigations.templatetags.billsleuth import booked
 from investigations.web.parts.access import user_of
 from investigations.web.parts.comparison import side_by_side
 from investigations.web.parts.timeline import timeline
@@ -53,7 +54,7 @@ def note_page(request: HttpRequest, pk: int) -> HttpResponse:
         "disputes": disputes,
         "comparison": side_by_side(note.invoice, review),
         "lanes": timeline(account, note.invoice.external_id),
-        "warnings": review.warnings,
+        "warnings": review.warnings,  # For the record. A draft shows today's.
         "approvals": note.approvals.filter(revision=note.revision).select_related("approver"),
         "their_credits": note.invoice.imported_credit_notes.all(),
         "our_credits": note.invoice.credit_notes.exclude(pk=note.pk).exclude(ready_at=None),
@@ -63,25 +64,18 @@ def note_page(request: HttpRequest, pk: int) -> HttpResponse:
         "reply": investigated.customer_reply if investigated else "",
     }
     if note.status == CreditNote.Status.DRAFT:
-        context |= _decision_context(request, note)
-        context["is_stale"] = not is_current(note, account)
-        if check := account.checks.get(note.invoice.external_id):
-            context["warnings"] = list(warnings(check, account.checks.values()))
+        context |= _decision_context(request, note, account)
         if investigated:
             context["reply"] = outcome.reply_once_issued(investigated, note)
-    return site.render(request, "note", title=f"{note} · {note.money}", **context)
+    return site.render(request, "note", title=f"{note} · {booked(note.amount, note)}", **context)
 
 
-def _decision_context(request: HttpRequest, note: CreditNote) -> dict[str, Any]:
-    at_stake, obstacle = controls.amount_at_stake(note), ""
-    try:
-        controls.require_may_approve(note, user_of(request), at_stake)
-    except RefusedError as error:
-        obstacle = error.message
-    return {
-        "at_stake": at_stake,
-        "needed": controls.approvers_needed(note, at_stake),
-        "obstacle": obstacle,
+def _decision_context(
+    request: HttpRequest, note: CreditNote, account: CheckedAccount
+) -> dict[str, Any]:
+    ahead = outlook.of(note, user_of(request), account)
+    return ahead._asdict() | {
+        "needed": controls.approvers_needed(note, ahead.at_stake),
         "goes_to_stripe": payouts.provider_for(note),
         "routes": payouts.needs_route(note) and CreditNote.Route.choices,
         "facts": facts_to_confirm(note),
@@ -163,7 +157,8 @@ def settle(request: HttpRequest, pk: int) -> HttpResponse:
         decisions.settle(note=note, user=user_of(request), now=timezone.now(), **data)
         return f"{note} is settled."
 
-    intro = f"Do this once the {note.money} has reached the customer. It cannot be undone."
+    done = "come off the balance due" if note.remedy == REDUCE_DUE.name else "reached the customer"
+    intro = f"Do this once the {note.money} has {done}. It cannot be undone."
     return action_page(
         request, form, perform, title=f"Settle {note}", intro=intro, back=_page_of(note)
     )

@@ -13,6 +13,7 @@ from unfold.sites import UnfoldAdminSite
 
 from investigations.web.dashboard import dashboard_context
 from investigations.web.parts.access import View, requires
+from investigations.web.parts.repeats import once
 
 OPENS_THE_DESK = "billing.view_creditnote"
 
@@ -37,10 +38,13 @@ class DeskSite(UnfoldAdminSite):
         """Registers a page of our own, as `admin:<name>`."""
 
         def register(view: View) -> View:
-            self._pages.append((route, requires(OPENS_THE_DESK, *permissions)(view), name))
+            self._pages.append((route, requires(OPENS_THE_DESK, *permissions)(once(view)), name))
             return view
 
         return register
+
+    def admin_view(self, view: Any, cacheable: bool = False) -> Any:
+        return super().admin_view(once(view), cacheable)
 
     def get_urls(self) -> list[Any]:
         ours = [path(route, never_cache(view), name=name) for route, view, name in self._pages]

@@ -1,11 +1,12 @@
 """Ledgers in, exports out."""
 
 import io
+import json
 from typing import Any
 
 from django import forms
 from django.contrib import messages
-from django.http import HttpRequest, HttpResponse
+from django.http import HttpRequest, HttpResponse, StreamingHttpResponse
 from django.http.response import HttpResponseBase
 from django.shortcuts import get_object_or_404, redirect
 from django.utils import timezone
@@ -16,9 +17,10 @@ from billing.importers.options import WritingOptions
 from billing.importers.template import write_template
 from billing.models import ImportMapping
 from investigations.accounting import exports, uploads
-from investigations.admin.base import as_download, csv_download
+from investigations.admin.base import as_download, csv_download, record_export
 from investigations.admin.forms import ExportForm, day_field
 from investigations.admin.site import site
+from investigations.disputes import corrections
 from investigations.models import Upload
 from investigations.web.parts.access import user_of
 
@@ -120,3 +122,10 @@ def exports_page(request: HttpRequest) -> HttpResponseBase:
     kind, first, last = (form.cleaned_data[name] for name in ("kind", "first", "last"))
     sheet = exports.BY_DATE[kind][1](exports.Span(first, last))
     return csv_download(request, f"{kind}-{first}-{last}.csv", sheet)
+
+
+@site.page("exports/corrections.jsonl", "corrections", "billing.export_books")
+def corrections_download(request: HttpRequest) -> HttpResponseBase:
+    record_export(request, name := "corrections.jsonl")
+    lines = (json.dumps(case, ensure_ascii=False) + "\n" for case in corrections.evaluation_set())
+    return StreamingHttpResponse(lines, "application/jsonl", headers=as_download(name))

@@ -21,6 +21,10 @@ from investigations.models import Dispute
 SAMPLE = 500
 MONTHS = 12
 AGES = {"Under a day": 0, "1 to 3 days": 1, "3 to 7 days": 3, "Over a week": 7}
+# A question handed over beside a draft does not wait for the draft.
+NEEDS_A_PERSON = Q(status=Dispute.Status.ESCALATED) | Q(
+    ~Q(escalation_reason=""), status=Dispute.Status.AWAITING_APPROVAL
+)
 
 
 @dataclass(frozen=True)
@@ -50,7 +54,7 @@ def _open_disputes(now: datetime) -> dict[str, Any]:
         str(days): Count("pk", Q(filed_at__lt=now - timedelta(days=days))) for days in (1, 3, 7)
     }
     counts = Dispute.objects.filter(status__in=Dispute.OPEN).aggregate(
-        **{"0": Count("pk")}, **older, escalated=Count("pk", Q(status=Dispute.Status.ESCALATED))
+        **{"0": Count("pk")}, **older, escalated=Count("pk", NEEDS_A_PERSON)
     )
     at_least = [*(counts[str(days)] for days in AGES.values()), 0]
     ageing = {label: at_least[index] - at_least[index + 1] for index, label in enumerate(AGES)}

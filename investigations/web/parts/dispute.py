@@ -4,7 +4,7 @@ from zlib import crc32
 from agent.contract import Brief
 from agent.llm.cross_check import proven_overcharge
 from agent.llm.spend import model_mode
-from billing.models import Invoice
+from billing.models import AcceptedDifference, Invoice
 from investigations.models import Dispute
 from investigations.sweeps.results import others_affected
 from investigations.web.parts.comparison import side_by_side
@@ -27,6 +27,7 @@ def dispute_context(dispute: Dispute) -> dict[str, Any]:
     # The page replaces itself only when this changes, so that a selection is not lost.
     state = (
         *(dispute.status, dispute.step, dispute.customer_reply, is_rewording),
+        *(dispute.investigation_id, dispute.escalation_reason, dispute.closed_at),
         [(note.status, note.settled_at) for note in notes],
         [each.answered_at for each in follow_ups],
     )
@@ -52,7 +53,9 @@ def dispute_context(dispute: Dispute) -> dict[str, Any]:
 
     brief = Brief.model_validate(dispute.investigation.brief)
     invoices = Invoice.objects.filter(external_id__in=brief.invoices).prefetch_related("lines")
+    accepted = AcceptedDifference.objects.filter(invoice__customer=dispute.customer)
     return context | {
+        "accepted": accepted.select_related("invoice", "accepted_by").order_by("accepted_at"),
         "investigation": dispute.investigation,
         "notes": notes,
         "model_view": brief.model_view,

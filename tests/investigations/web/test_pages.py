@@ -46,7 +46,10 @@ ACCESS = [
     *((f"admin:{name}", "get", "sweep", READERS) for name in ("sweep", "sweep_findings", "sweep_recipients")),
     *((f"admin:{name}", "post", "draft", DECIDERS) for name in ("approve", "reject", "change_amount")),
     *((f"admin:{name}", "post", "dispute", DECIDERS) for name in ("draft_by_hand", "accept_difference", "close_dispute", "run_again")),
+    ("admin:batch", "get", None, DECIDERS),
     ("admin:approve_batch", "post", None, DECIDERS),
+    ("admin:corrections", "get", None, READERS),
+    ("admin:investigations_letterhead_add", "post", None, {MANAGER}),
     ("admin:settle", "post", "issued", DECIDERS),
     ("admin:start_sweep", "post", None, DECIDERS),
     ("admin:open_disputes", "post", "sweep", DECIDERS),
@@ -112,6 +115,7 @@ def test_every_list_and_record_opens_and_keeps_markup_as_text(client, person, th
             response = client.get(address, follow=True)
             assert response.status_code == 200, address
             assert MARKUP not in response.text, address
+            assert "9999999999" not in response.text, address
 
 
 @pytest.mark.parametrize(
