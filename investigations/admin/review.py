@@ -1,5 +1,6 @@
 """One credit note's page, and the decisions made from it."""
 
+from collections.abc import Callable
 from typing import Any
 
 from django.contrib import messages
@@ -9,6 +10,7 @@ from django.urls import reverse
 from django.utils import timezone
 from django.views.decorators.http import require_POST
 
+from billing.credit_notes.document import document_of
 from billing.credit_notes.drafting import facts_to_confirm
 from billing.credit_notes.pdf import render_pdf
 from billing.diagnosis.recomputation import Recomputation
@@ -51,7 +53,9 @@ def note_page(request: HttpRequest, pk: int) -> HttpResponse:
     investigated = next((dispute for dispute in disputes if dispute.investigation), None)
     context: dict[str, Any] = {
         "note": note,
-        "disputes": disputes,
+        "disputes": [
+            (d, outcome.stored_brief(d).asks if d.investigation else []) for d in disputes
+        ],
         "comparison": side_by_side(note.invoice, review),
         "lanes": timeline(account, note.invoice.external_id),
         "warnings": review.warnings,  # For the record. A draft shows today's.
@@ -63,6 +67,8 @@ def note_page(request: HttpRequest, pk: int) -> HttpResponse:
         "delivery": Delivery.objects.filter(credit_note=note).first(),
         "reply": investigated.customer_reply if investigated else "",
     }
+    if note.number:
+        context["document"] = document_of(note)
     if note.status == CreditNote.Status.DRAFT:
         context |= _decision_context(request, note, account)
         if investigated:
@@ -182,9 +188,7 @@ def reverse_note(request: HttpRequest, pk: int) -> HttpResponse:
 def note_pdf(request: HttpRequest, pk: int) -> HttpResponse:
     if not (note := _note(pk)).has_pdf:
         raise Http404
-    name = f"{note.number}.pdf"
-    record_export(request, name, note.customer.external_id)
-    return HttpResponse(render_pdf(note), "application/pdf", headers=as_download(name))
+    return _download(request, note, f"{note.number}.pdf", "application/pdf", render_pdf)
 
 
 @site.page("notes/<int:pk>/evidence/", "evidence_pack", "billing.export_books")
@@ -192,5 +196,20 @@ def evidence_pack(request: HttpRequest, pk: int) -> HttpResponse:
     if not (note := _note(pk)).number:
         raise Http404
     name = f"{note.number}-evidence.zip"
+    return _download(request, note, name, "application/zip", exports.evidence_pack)
+
+
+def _download(
+    request: HttpRequest,
+    note: CreditNote,
+    name: str,
+    type_: str,
+    make: Callable[[CreditNote], bytes],
+) -> HttpResponse:
+    try:
+        content = make(note)
+    except RefusedError as error:
+        messages.error(request, error.message)
+        return redirect(_page_of(note))
     record_export(request, name, note.customer.external_id)
-    return HttpResponse(exports.evidence_pack(note), "application/zip", headers=as_download(name))
+    return HttpResponse(content, type_, headers=as_download(name))

@@ -2,73 +2,35 @@
 
 import os
 import re
-import shutil
 import signal
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
-from tests.kit.installation import Installation, require
+from tests.kit.browser import Desk
+from tests.kit.installation import Installation
 
 MARKUP = "<script>document.title='run'</script>"
-UNLABELLED = """[...document.querySelectorAll('.bs :is(input, select, textarea)')]
-    .filter(field => field.type != 'hidden' && !field.labels.length).map(field => field.name)"""
-expect.set_options(timeout=40_000)
-
-
-class Desk:
-    def __init__(self, browser, demo, username):
-        self.problems = []
-        context = browser.new_context(
-            base_url=demo.url, permissions=["clipboard-read", "clipboard-write"]
-        )
-        self.page = page = context.new_page()
-        page.on("pageerror", lambda error: self.problems.append(error))
-        page.on("console", lambda line: line.type == "error" and self.problems.append(line.text))
-        page.on(
-            "request",
-            lambda r: r.url.startswith(("data:", demo.url)) or self.problems.append(r.url),
-        )
-        page.goto("/")
-        page.get_by_label("Username").fill(username)
-        page.keyboard.press("Tab")
-        page.keyboard.type(re.search(rf"{username} +(\w+)", demo.output())[1])
-        page.keyboard.press("Enter")
-        page.wait_for_url(lambda url: "login" not in url)
-
-    def follow(self, name):
-        self.page.get_by_role("link", name=name).first.click()
-
-    def submit(self, button, **fields):
-        expect(self.page.get_by_role("button", name=button).first).to_be_visible()
-        assert self.page.evaluate(UNLABELLED) == []
-        for label, value in fields.items():
-            self.page.get_by_label(label).first.fill(value)
-        self.page.get_by_role("button", name=button).first.press("Enter")
-
-    def sees(self, text):
-        expect(self.page.get_by_text(text).first).to_be_visible()
 
 
 @pytest.fixture
-def desks(tmp_path):
-    chromium = require(
-        shutil.which("chromium") or shutil.which("chromium-browser"), "Chromium is not installed"
-    )
+def desks(tmp_path, chromium):
     # The demo must ignore this database, which does not exist.
-    with (
-        Installation(tmp_path / "home", DATABASE_URL="postgresql://127.0.0.1:1/real") as demo,
-        sync_playwright() as playwright,
-    ):
+    with Installation(tmp_path / "home", DATABASE_URL="postgresql://127.0.0.1:1/real") as demo:
         process = demo.serve("demo")
-        browser = playwright.chromium.launch(
-            executable_path=chromium, args=["--disable-background-networking"]
-        )
         opened = []
-        yield lambda username: opened.append(Desk(browser, demo, username)) or opened[-1]
 
+        def log_in(username):
+            opened.append(desk := Desk(chromium, demo.url))
+            desk.page.goto("/")
+            desk.log_in(username, re.search(rf"{username} +(\w+)", demo.output())[1])
+            return desk
+
+        yield log_in
+
+        for desk in opened:
+            desk.context.close()
         assert [problem for desk in opened for problem in desk.problems] == []
-        browser.close()
         os.killpg(process.pid, signal.SIGINT)  # What Ctrl-C does.
         assert process.wait(timeout=20) == 0
         with pytest.raises(ProcessLookupError):
@@ -116,9 +78,7 @@ def _finance_approves_it(reviewer, dispute):
     reviewer.sees("Rejected N-")
 
     page.goto(note)
-    with page.expect_download() as download:
-        reviewer.follow("PDF")
-    assert download.value.path().read_bytes().startswith(b"%PDF")
+    assert reviewer.download("PDF").startswith(b"%PDF")
     reviewer.follow("Audit trail")
     for action in (
         "dispute.filed",
@@ -179,9 +139,7 @@ def _a_manager_sweeps_and_exports(manager, reviewer):
     reviewer.sees(re.compile("1 (issued|now waiting)"))
 
     manager.follow("Exports")
-    with manager.page.expect_download() as download:
-        manager.submit("Download CSV")
-    assert "CN-000001" in download.value.path().read_text(encoding="utf-8")
+    assert b"CN-000001" in manager.download("Download CSV")
     manager.follow("Dashboard")
     manager.sees("Credited in the last twelve months")
     manager.page.goto("/api/v1/docs/")

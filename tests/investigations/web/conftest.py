@@ -6,12 +6,6 @@ from billsleuth_site.celery import app
 from tests.kit import browser
 
 
-@pytest.fixture(scope="session")
-def chromium():
-    with browser.chromium() as started:
-        yield started
-
-
 @pytest.fixture
 def desk_of(chromium, live_server, committed):
     """Opens a page as a user who is logged in. Options go to Playwright's `new_context`."""

@@ -206,6 +206,9 @@ def test_a_note_s_page_says_truly_what_became_of_the_money(desk_of, manager):
     reversal = decisions.reverse(note=note, reason="Wrong customer", **by(manager))
     desk.page.goto(page_of(reversal))
     desk.sees("−20.00 USD, −2.00 USD")
+    expect(desk.page.locator("#lines tbody td")).to_contain_text(
+        ["−20.00", "10%", "−2.00", "−22.00"]
+    )
 
 
 def test_the_last_superuser_stays_one(desk_of, person):
