@@ -59,6 +59,7 @@ class ApprovalQueue(NoteList):
     )
     ordering = ("ready_at", "pk")
     actions = ("approve_as_batch",)
+    show_full_result_count = True
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Any]:
         approvals = Approval.objects.filter(

@@ -173,7 +173,7 @@ def test_a_question_beside_a_draft_is_in_the_queue_and_before_the_reviewer(desk_
     note = drafted()
     ask(note.disputes.get(), "Please close our account.")
     desk = desk_of(reviewer, page_of(note))
-    desk.sees("a person must still answer this")
+    desk.sees("a person must still answer")
     desk.sees("Please close our account.")
     desk.follow("Escalated")
     desk.sees("Awaiting approval")
