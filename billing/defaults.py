@@ -2,10 +2,11 @@
 
 from dataclasses import asdict
 
+from billing.currencies import digits_of, second_approver_from
 from billing.engine.policy import SHIPPED
-from billing.models import ApprovalThreshold, BillingPolicy, Counter, FinanceSettings
+from billing.models import ApprovalThreshold, BillingPolicy, Counter, Currency, FinanceSettings
 
-SECOND_APPROVER_FROM = {"USD": 300_00, "EUR": 300_00}
+SECOND_APPROVER_FROM = {code: second_approver_from(code) for code in ("USD", "EUR")}
 
 
 def install() -> None:
@@ -17,3 +18,11 @@ def install() -> None:
     if is_new:
         for currency, amount in SECOND_APPROVER_FROM.items():
             ApprovalThreshold.objects.get_or_create(currency=currency, defaults={"amount": amount})
+
+
+def add_currency(code: str) -> None:
+    """Its first import gives it a threshold, so that no amount in it needs only one approver."""
+    _, is_new = Currency.objects.get_or_create(code=code, defaults={"digits": digits_of(code)})
+    if is_new:
+        amount = second_approver_from(code)
+        ApprovalThreshold.objects.get_or_create(currency=code, defaults={"amount": amount})

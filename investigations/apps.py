@@ -8,10 +8,13 @@ class InvestigationsConfig(AppConfig):
     name = "investigations"
 
     def ready(self) -> None:
+        from billing.credit_notes.events import settled
         from investigations.access import logins
+        from investigations.disputes import outcome
         from investigations.integrations import wiring
 
         logins.connect()
+        settled.connect(outcome.on_settled)
         wiring.connect()
         post_migrate.connect(_install_roles, sender=self)
 

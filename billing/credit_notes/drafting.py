@@ -12,16 +12,36 @@ from django.db.models import F, Q
 from billing import audit
 from billing.diagnosis.check import InvoiceCheck
 from billing.diagnosis.recomputation import Recomputation, recompute
-from billing.diagnosis.remedies import REMEDIES, Purpose, Remedy, faults_behind, owed, remedy_for
+from billing.diagnosis.remedies import (
+    REMEDIES,
+    Purpose,
+    Remedy,
+    faults_behind,
+    left_to_correct,
+    owed,
+    remedy_for,
+)
 from billing.errors import RefusedError
 from billing.ledger.books import CheckedAccount, check_customer, lock_customer
+from billing.ledger.pairing import pair_notes
 from billing.models import AuditEntry, CreditNote, Customer, Invoice, User
 from billing.money import amount_text, money_text
 
 # A person has ruled on these, so the same overcharge is never drafted again without one.
 DECLINED = Q(status__in=[CreditNote.Status.REJECTED, CreditNote.Status.REVERSED]) | Q(
-    status=CreditNote.Status.ISSUED, amount__lt=F("proven_amount")
+    status__in=[CreditNote.Status.ISSUED, CreditNote.Status.STALE], amount__lt=F("proven_amount")
 )
+
+
+_LOWERED: dict[str, str] = {
+    CreditNote.Status.ISSUED: "issued for less than was proven",
+    CreditNote.Status.STALE: "set below what was proven, and the books have changed since",
+}
+
+
+def ruled_on(check: InvoiceCheck) -> list[str]:
+    """The invoices whose decisions hold for this one. A reissue undoes none."""
+    return [each.invoice.id for each in (check, *check.withdrawn)]
 
 
 def record(action: str, note: CreditNote, **details: Any) -> AuditEntry:
@@ -85,16 +105,14 @@ def draft_proven(
         )
 
     purpose = proven.remedy.purpose
-    earlier = CreditNote.objects.filter(invoice__external_id=invoice_id, purpose=purpose)
-    known = list(earlier.filter(DECLINED | Q(status=CreditNote.Status.DRAFT)).order_by("pk"))
-    if existing := next((note for note in known if note.status == CreditNote.Status.DRAFT), None):
-        if _has_same_basis(existing, check):
+    earlier = CreditNote.objects.filter(purpose=purpose).order_by("pk")
+    is_open = Q(invoice__external_id=invoice_id, status=CreditNote.Status.DRAFT)
+    if existing := earlier.filter(is_open).first():
+        if is_current(existing, account):
             return existing
         mark_stale(existing, actor=actor, now=now)
-        known.remove(existing)
-    if known:
-        raise RefusedError("declined", _declined_message(known[-1]))
-
+    if declined := earlier.filter(DECLINED, invoice__external_id__in=ruled_on(check)).last():
+        raise RefusedError("declined", _declined_message(declined))
     note = _create(customer, account, check, purpose, proven.remedy, amount, now)
     record(
         "drafted",
@@ -150,6 +168,7 @@ def change_amount(
         raise RefusedError("same_amount", f"The draft is already for {note.money}.")
     check = check_customer(note.customer).invoice(note.invoice.external_id)
     _require_within_cap(note.invoice, check, REMEDIES[note.remedy], amount, but_for=note)
+    _require_uncorrected(check, note.purpose, amount)
     change = {"old": amount_text(note.amount, note.currency)}
     note.amount, note.revision = amount, note.revision + 1
     _note_setter(note, user, reason)
@@ -172,6 +191,18 @@ def is_current(note: CreditNote, account: CheckedAccount) -> bool:
         check is not None
         and _has_same_basis(note, check)
         and note.amount <= REMEDIES[note.remedy].cap(check)
+        and not _is_beyond_proof(check, note.purpose, note.amount)
+        and not _may_have_gone_back(note)
+    )
+
+
+def _may_have_gone_back(note: CreditNote) -> bool:
+    """The billing system has since credited this very amount, as it would have before a restore."""
+    return any(
+        (each.invoice, each.amount) == (note.invoice_id, note.amount)
+        and each.loaded_at is not None
+        and each.loaded_at > note.drafted_at
+        for each in pair_notes(note.customer_id, note.customer_id).separate
     )
 
 
@@ -210,9 +241,26 @@ def _note_setter(note: CreditNote, user: User, reason: str) -> None:
 
 
 def _declined_message(note: CreditNote) -> str:
-    what = "issued for less than was proven" if note.status == note.Status.ISSUED else note.status
+    what = _LOWERED.get(note.status, note.status)
     reason = note.decision_reason or note.amount_reason
     return f"{note} for {note.money} was {what} ({reason}). Only a person can draft this again."
+
+
+def _is_beyond_proof(check: InvoiceCheck, purpose: str, amount: int) -> bool:
+    left = left_to_correct(check)
+    return purpose == Purpose.OVERCHARGE and left is not None and amount > left
+
+
+def _require_uncorrected(check: InvoiceCheck, purpose: str, amount: int) -> None:
+    if not _is_beyond_proof(check, purpose, amount):
+        return
+    left, currency = left_to_correct(check) or 0, check.invoice.currency
+    raise RefusedError(
+        "nothing_left" if left <= 0 else "over_cap",
+        f"{'Nothing' if left <= 0 else f'Only {money_text(left, currency)}'} is left of the proven "
+        f"overcharge of {money_text(check.overcharge, currency)} for this period. Anything more "
+        "is goodwill.",
+    )
 
 
 def _require_within_cap(
@@ -249,6 +297,7 @@ def _create(
     ready_at: datetime | None = None,
 ) -> CreditNote:
     invoice = Invoice.objects.get(external_id=check.invoice.id)
+    _require_uncorrected(check, purpose, amount)
     _require_within_cap(invoice, check, remedy, amount)
     return CreditNote.objects.create(
         customer=customer,

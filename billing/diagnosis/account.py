@@ -30,6 +30,7 @@ def diagnose(account: Account, catalogue: Catalogue, *, until: date = date.min) 
     checks = {invoice.id: InvoiceCheck(invoice, balance_of(invoice)) for invoice in invoices}
     in_order = list(checks.values())
     _leave_out_withdrawn(in_order)
+    _link_withdrawn(in_order)
 
     comparable = []
     # One that is not sent yet must not make a copy of one that is.
@@ -83,6 +84,21 @@ def _leave_out_withdrawn(checks: Sequence[InvoiceCheck]) -> None:
             _replaces(later.invoice, invoice) for later in checks[index + 1 :]
         ):
             check.left_out = Verdict.REPLACED
+
+
+def _link_withdrawn(checks: Sequence[InvoiceCheck]) -> None:
+    """Corrections and decisions follow a period to the invoice that now bills it."""
+    withdrawn = [check for check in checks if check.left_out]
+    for check in checks if withdrawn else ():
+        if not check.left_out:
+            check.withdrawn = [each for each in withdrawn if _overlap(each.invoice, check.invoice)]
+
+
+def _overlap(one: Invoice, other: Invoice) -> bool:
+    is_same_time = one.period_start == other.period_start or (
+        one.period_start < other.period_end and other.period_start < one.period_end
+    )
+    return is_same_time and bool(one.subscription_ids & other.subscription_ids)
 
 
 def _replaces(later: Invoice, invoice: Invoice) -> bool:

@@ -7,7 +7,14 @@ from enum import StrEnum
 from billing.diagnosis.balance import Balance
 from billing.diagnosis.causes import Fault
 from billing.engine.cases import Case
-from billing.engine.records import CARRIED_KINDS, BilledLine, Gap, Invoice, InvoiceStatus
+from billing.engine.records import (
+    CARRIED_KINDS,
+    BilledLine,
+    CreditPurpose,
+    Gap,
+    Invoice,
+    InvoiceStatus,
+)
 from billing.engine.totals import Bill
 
 
@@ -38,6 +45,7 @@ class InvoiceCheck:
     miscalculated: Sequence[BilledLine] = ()  # Carried lines above their own quantity × price.
     netted: int = 0  # The part of its difference that only moved to or from another invoice.
     holds: dict[str, str] = field(default_factory=dict)  # By purpose: why nothing is drafted.
+    withdrawn: Sequence["InvoiceCheck"] = ()  # Void or replaced invoices for the same period.
     remarks: list[str] = field(default_factory=list)  # For whoever reviews a draft on it.
 
     def cast_doubt(self, verdict: Verdict, obstacle: str) -> None:
@@ -73,8 +81,30 @@ class InvoiceCheck:
         return sum(fault.share for fault in self.faults if not fault.cause.is_about_payment)
 
     @property
+    def overcharge(self) -> int:
+        return self.proven_difference - self.netted
+
+    @property
+    def not_made_good(self) -> int:
+        return self.overcharge - self.balance.made_good
+
+    @property
+    def is_made_good(self) -> bool:
+        return self.overcharge > 0 >= self.not_made_good and not self.holds
+
+    @property
+    def corrections(self) -> int:
+        """By credit note. The billing system's own for a withdrawn total is the withdrawal."""
+        return sum(
+            note.amount
+            for note in self.invoice.issued_notes
+            if note.purpose != CreditPurpose.GOODWILL
+            and (self.is_live or note.is_ours or note.amount != self.invoice.total)
+        )
+
+    @property
     def undercharge(self) -> int:
-        return max(self.netted - self.proven_difference, 0) if self.faults and self.is_sent else 0
+        return max(-self.overcharge, 0) if self.faults and self.is_sent else 0
 
     @property
     def verdict(self) -> Verdict:

@@ -6,7 +6,7 @@ from functools import cached_property
 from billing.diagnosis.causes.proration import PRORATION_MISSING_CREDIT
 from billing.diagnosis.check import InvoiceCheck
 from billing.diagnosis.remedies import Purpose, owed
-from billing.engine.records import Credit, CreditPurpose, Invoice, LineKind, Payment, Settlement
+from billing.engine.records import Invoice, LineKind, Payment, Settlement
 from billing.money import money_text
 
 
@@ -42,10 +42,6 @@ def _put_to_balance(check: InvoiceCheck) -> int:
     return said + max(min(unsaid, check.balance.paid) - check.balance.returned, 0)
 
 
-def _corrections(invoice: Invoice) -> list[Credit]:
-    return [note for note in invoice.issued_notes if note.purpose != CreditPurpose.GOODWILL]
-
-
 def _later_credit(check: InvoiceCheck, books: _Books) -> Iterator[str]:
     standing = _negative_adjustments(check.invoice)  # One that goes on as before is a discount.
     for later, adjustment in books.unexplained_credits:
@@ -75,23 +71,16 @@ def _same_number(check: InvoiceCheck, books: _Books) -> Iterator[str]:
 
 
 def _on_withdrawn_invoice(check: InvoiceCheck, books: _Books) -> Iterator[str]:
-    invoice = check.invoice
-    for other in books.checks:
-        withdrawn = other.invoice
-        overlaps = withdrawn.period_start == invoice.period_start or (
-            withdrawn.period_start < invoice.period_end
-            and invoice.period_start < withdrawn.period_end
-        )
-        if (
-            other.is_live
-            or not overlaps
-            or not withdrawn.subscription_ids & invoice.subscription_ids
-        ):
-            continue
-        # A note for the whole total is the withdrawal itself.
-        is_corrected = any(note.amount != withdrawn.total for note in _corrections(withdrawn))
-        if is_corrected or 0 < other.balance.returned < other.balance.taken:
-            yield f"A correction on the withdrawn {withdrawn.id} may already have made this good."
+    for other in check.withdrawn:
+        if other.corrections or 0 < other.balance.returned < other.balance.taken:
+            id_ = other.invoice.id
+            yield f"A correction on the withdrawn {id_} may already have made this good."
+
+
+def _unmatched_note(check: InvoiceCheck, books: _Books) -> Iterator[str]:
+    for amount in check.invoice.unmatched_notes:
+        money = money_text(amount, check.invoice.currency)
+        yield f"An imported credit note of {money} may be one of ours, or further money."
 
 
 def _on_invoice_for_that_time(check: InvoiceCheck, books: _Books) -> Iterator[str]:
@@ -117,7 +106,7 @@ def _note_for_the_surplus(check: InvoiceCheck, books: _Books) -> Iterator[str]:
 
 
 _Guard = Callable[[InvoiceCheck, _Books], Iterator[str]]
-_ANY: tuple[_Guard, ...] = (_same_number, _later_credit, _refund_on_no_invoice)
+_ANY: tuple[_Guard, ...] = (_same_number, _later_credit, _refund_on_no_invoice, _unmatched_note)
 _GUARDS: dict[Purpose, tuple[_Guard, ...]] = {
     Purpose.OVERCHARGE: (*_ANY, _on_withdrawn_invoice, _on_invoice_for_that_time),
     Purpose.SECOND_PAYMENT: (*_ANY, _note_for_the_surplus),

@@ -1,8 +1,10 @@
 """One checked invoice as plain text values: what tools return, findings store and pages show."""
 
 from collections.abc import Iterable
+from decimal import Decimal
+from typing import Self
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, model_validator
 
 from billing.diagnosis import reasons, remedies
 from billing.diagnosis.causes import Fault
@@ -13,7 +15,7 @@ from billing.diagnosis.expected_lines import (
     expected_lines,
     meter_readings,
 )
-from billing.engine.records import LineKind
+from billing.engine.records import CreditPurpose, LineKind
 from billing.money import amount_text, price_text, quantity_text
 from billing.sentences import fill
 
@@ -29,6 +31,7 @@ __all__ = [
     "recompute",
 ]
 
+FORMAT = 2
 HISTORY_LIMITS = {
     "own": "The company's own events.",
     "stripe_event": "Stripe's events. A change that never reached Stripe cannot be seen.",
@@ -100,13 +103,22 @@ class Recomputation(Comparison):
     warnings: list[str]
     observations: dict[str, dict[str, str]]
     previous_total: str | None
-    format: int = Field(1, description="Stored ones of format 1 lack all that follows")
+    format: int = Field(1, le=FORMAT, description="Stored ones of format 1 lack all that follows")
     caveat: str = Field("", description="Why the books say that it cannot be verified")
     netted: str | None = Field(None, description="The part that only moved to another invoice")
     undercharge: str | None = Field(None, description="Proven, after netting")
     holds: list[str] = Field([], description="Why what is proven is not drafted")
     miscalculated: list[LineSum] = []
     usage: list[MeterReading] = []
+    is_made_good: bool = Field(False, description="It was overcharged, and nothing is left to owe")
+    not_paid_out: str = Field("0", description="Of `made_good`: approved, and not yet settled")
+
+    @model_validator(mode="after")
+    def _from_format_1(self) -> Self:
+        if self.format == 1:
+            overcharge = Decimal(self.difference or 0) if self.causes else 0
+            self.is_made_good = 0 < overcharge <= Decimal(self.made_good)
+        return self
 
 
 def compare(check: InvoiceCheck) -> Comparison:
@@ -154,6 +166,11 @@ def recompute(check: InvoiceCheck, account: Iterable[InvoiceCheck]) -> Recomputa
     setting = reasons.setting_of(check, everything)
     previous = setting.previous.invoice if setting.previous else None
     beyond = remedies.beyond_invoice(check)
+    unsettled = sum(
+        note.amount
+        for note in check.invoice.issued_notes
+        if not note.is_settled and note.purpose != CreditPurpose.GOODWILL
+    )
     return Recomputation(
         **dict(compare(check)),
         verdict=check.verdict,
@@ -169,7 +186,9 @@ def recompute(check: InvoiceCheck, account: Iterable[InvoiceCheck]) -> Recomputa
         warnings=list(remedies.warnings(check, everything)),
         observations=reasons.observe(setting),
         previous_total=amount_text(previous.total, currency) if previous else None,
-        format=2,
+        format=FORMAT,
+        is_made_good=check.is_made_good,
+        not_paid_out=amount_text(unsettled, currency),
         caveat=check.invoice.caveat,
         netted=amount_text(check.netted, currency) if check.netted else None,
         undercharge=amount_text(check.undercharge, currency) if check.undercharge else None,

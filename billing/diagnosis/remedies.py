@@ -31,10 +31,6 @@ class Remedy:
     route: str  # For a customer who then asks how it reaches them.
 
 
-def _not_made_good(check: InvoiceCheck) -> int:
-    return check.proven_difference - check.netted - check.balance.made_good
-
-
 _UNPAID = (InvoiceStatus.OPEN, InvoiceStatus.UNCOLLECTIBLE)
 
 
@@ -43,7 +39,7 @@ CREDIT = Remedy(
     "Credit",
     Purpose.OVERCHARGE,
     applies=lambda check: check.invoice.status == InvoiceStatus.PAID,
-    due=_not_made_good,
+    due=lambda check: check.not_made_good,
     cap=lambda check: check.balance.left,
     reverses_revenue=True,
     issued=translatable("We have credited you {note_amount} for invoice {invoice} ({number})."),
@@ -57,7 +53,7 @@ REDUCE_DUE = Remedy(
     "Off the balance due",
     Purpose.OVERCHARGE,
     applies=lambda check: check.invoice.status in _UNPAID,
-    due=_not_made_good,
+    due=lambda check: check.not_made_good,
     cap=lambda check: check.balance.left,
     reverses_revenue=True,
     issued=translatable(
@@ -111,11 +107,17 @@ def faults_behind(check: InvoiceCheck, purpose: str) -> list[Fault]:
     return [f for f in check.faults if f.cause.is_about_payment == second_payment]
 
 
+def left_to_correct(check: InvoiceCheck) -> int | None:
+    """Once part of a proven overcharge has gone back, the rest. None leaves a person free."""
+    gone_back = check.balance.made_good + sum(each.corrections for each in check.withdrawn)
+    return check.overcharge - gone_back if check.overcharge > 0 and gone_back > 0 else None
+
+
 def beyond_invoice(check: InvoiceCheck) -> int:
     """The part of an overcharge that no credit note on this invoice can return."""
     if not check.is_sent or Purpose.OVERCHARGE in check.holds:
         return 0
-    return max(_not_made_good(check) - check.balance.left, 0)
+    return max(check.not_made_good - check.balance.left, 0)
 
 
 def warnings(check: InvoiceCheck, account: Iterable[InvoiceCheck]) -> Iterator[str]:
@@ -136,9 +138,9 @@ def warnings(check: InvoiceCheck, account: Iterable[InvoiceCheck]) -> Iterator[s
         if other is not check and other.undercharge:
             amount = money_text(other.undercharge, other.invoice.currency)
             yield f"{other.invoice.id} was billed {amount} too little. That is not set off here."
-    if _not_made_good(check) <= 0:
+    if check.not_made_good <= 0:
         return
     if invoice.status == InvoiceStatus.UNCOLLECTIBLE:
         yield "The invoice is written off, so a credit lowers the loss and pays nothing out."
-    if REDUCE_DUE.applies(check) and _not_made_good(check) > balance.left - balance.paid:
+    if REDUCE_DUE.applies(check) and check.not_made_good > balance.left - balance.paid:
         yield "The credit is larger than the balance due, so part of it must be paid back."

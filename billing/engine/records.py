@@ -274,6 +274,7 @@ class Credit(NamedTuple):
     settlement: str = ""
     purpose: str = ""
     is_ours: bool = False
+    is_settled: bool = True  # False for one of ours that is still to be paid out.
 
 
 class OwnRefund(NamedTuple):
@@ -310,6 +311,7 @@ class Invoice(NamedTuple):
     caveat: str = ""  # A convention that the engine does not model, so no cause may be claimed.
     balance_applied: int = 0
     credit_notes: Sequence[Credit] = ()  # `credits` in full, where more than amounts is known.
+    unmatched_notes: Sequence[int] = ()  # Imported, not counted: each may be ours coming back.
 
     @property
     def issued_notes(self) -> Sequence[Credit]:

@@ -12,7 +12,18 @@ def timeline_of(subscription: Subscription) -> list[Event]:
     events = subscription.events
     own = [event for event in events if event.origin in _OWN_ORIGINS]
     events = list(_laid_over(own, events)) if 0 < len(own) < len(events) else events
-    return sorted(events, key=lambda e: (e.type != EventType.CREATE, e.effective_at, e.id))
+    return sorted(events, key=_place)
+
+
+def _place(event: Event) -> tuple[object, ...]:
+    """At one moment, what finance added comes last, in the order given: the later word holds."""
+    is_added = event.origin == "finance"
+    return (
+        event.type != EventType.CREATE,
+        event.effective_at,
+        is_added,
+        "" if is_added else event.id,
+    )
 
 
 def _laid_over(own: Sequence[Event], events: Sequence[Event]) -> Iterator[Event]:

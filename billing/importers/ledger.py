@@ -11,7 +11,7 @@ from django.db import transaction
 from pydantic import BaseModel
 
 from billing import audit
-from billing.importers import comparing, sources, tables
+from billing.importers import comparing, own_notes, sources, tables
 from billing.importers.options import ReadingOptions, WritingOptions
 from billing.importers.parsing import TableParser
 from billing.importers.problems import Problems
@@ -139,6 +139,7 @@ def _report(staging: Staging, writing: WritingOptions, now: datetime) -> ImportR
             for id_, old in staging.db.execute(changed):
                 notices += _change_notices(name, id_, json.loads(old), writing, now)
     notices += tier_notices(staging, correct=writing.correct, today=now.date())
+    notices += own_notes.notices(staging)
     if len(notices) > MAX_NOTICES:
         notices[MAX_NOTICES:] = [f"… and {len(notices) - MAX_NOTICES} more such changes."]
     return ImportReport(dry_run=writing.dry_run, tables=counts, notices=notices)

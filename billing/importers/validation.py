@@ -1,6 +1,7 @@
 """Checks that span cells, rows and tables, as queries on the staged ledger."""
 
 from billing import models
+from billing.importers import own_notes
 from billing.importers.catalogue_checks import known_items, known_meters, known_plan_lists
 from billing.importers.own_days import place_bare_dates
 from billing.importers.parsing import DECIMAL_MARK_HINT
@@ -32,7 +33,7 @@ def validate(staging: Staging, problems: Problems) -> None:
         check(staging, problems)
     _lines_add_up(staging, problems)
     _totals_add_up(staging, problems)
-    _own_notes_match(staging, problems)
+    own_notes.refuse_mistyped(staging, problems)
 
 
 def _report(staging: Staging, problems: Problems, rule: Rule) -> None:
@@ -151,17 +152,3 @@ def _totals_add_up(staging: Staging, problems: Problems) -> None:
                 f"not {amount_text(total, currency)}"
             )
             problems.add(staging.raw["invoices"].label, row, "total", cause)
-
-
-def _own_notes_match(staging: Staging, problems: Problems) -> None:
-    for chunk in staging.chunks(
-        "SELECT row, billsleuth_number, invoice_id, amount FROM credit_notes "
-        "WHERE NOT bad AND billsleuth_number <> ''"
-    ):
-        ours = models.CreditNote.objects.filter(number__in=[row[1] for row in chunk])
-        by_number = {note.number: note for note in ours.select_related("invoice")}
-        for row, number, invoice_id, amount in chunk:
-            note = by_number.get(number)
-            if note and (note.invoice.external_id, note.amount) != (invoice_id, amount):
-                cause = f"our {number} is for {note.money} on {note.invoice}"
-                problems.add(staging.raw["credit_notes"].label, row, "billsleuth_number", cause)

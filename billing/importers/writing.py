@@ -9,16 +9,14 @@ from typing import Any
 
 from django.db import connection
 
-from billing import audit, models
-from billing.credit_notes import issuing
-from billing.importers import undated
+from billing import audit, defaults, models
+from billing.importers import own_notes, undated
 from billing.importers.comparing import LINES
 from billing.importers.options import WritingOptions
 from billing.importers.schema import IMPORTED, TABLES, Kind, Table
 from billing.importers.staging import CHUNK, Staging, State
 from billing.importers.tables import RawTable
 from billing.importers.tiers import TIERS, write_tiers
-from billing.money import decimals
 from billing.text import folded
 
 _REFERRED_TO = {column.refers_to for table in TABLES.values() for column in table.columns}
@@ -39,7 +37,7 @@ class Writer:
             if raw := self.staging.raw.get(name):
                 self._write_table(raw)
         self._note_currencies()
-        self._settle_own_notes()
+        own_notes.settle_returned(self.staging, self.actor, self.now)
         self._mark_complete_through()
         self._note_editor()
 
@@ -59,13 +57,8 @@ class Writer:
         used = " UNION ".join(
             f"SELECT currency FROM {name}" for name in ("customers", "plans", "invoices")
         )
-        models.Currency.objects.bulk_create(
-            [
-                models.Currency(code=code, digits=decimals(code))
-                for (code,) in self.staging.db.execute(used)
-            ],
-            ignore_conflicts=True,
-        )
+        for (code,) in self.staging.db.execute(used).fetchall():
+            defaults.add_currency(code)
 
     def _touched(self, *, agreed_only: bool = False) -> tuple[bool, str]:
         """Whether the catalogue changes, and a query for the customers whose rows do."""
@@ -192,18 +185,6 @@ class Writer:
             data=changes,
             text=personal,
         )
-
-    def _settle_own_notes(self) -> None:
-        for chunk in self.staging.chunks(
-            "SELECT billsleuth_number, id FROM credit_notes "
-            f"WHERE {_TOUCHED} AND billsleuth_number <> '' AND status = 'issued'"
-        ):
-            references = {row[0]: row[1] for row in chunk}
-            for note in models.CreditNote.objects.filter(
-                number__in=references, status=models.CreditNote.Status.ISSUED, settled_at=None
-            ):
-                reference = references[note.number]
-                issuing.settle(note=note, reference=reference, actor=self.actor, now=self.now)
 
     def _mark_complete_through(self) -> None:
         if not (day := self.options.complete_through):

@@ -15,11 +15,12 @@ from billing import models
 from billing.diagnosis.account import diagnose
 from billing.diagnosis.check import InvoiceCheck
 from billing.diagnosis.gaps import MissingInvoice
-from billing.diagnosis.remedies import REMEDIES, Purpose
+from billing.diagnosis.remedies import REMEDIES
 from billing.engine import records
 from billing.engine.policy import Policy
 from billing.errors import RefusedError
 from billing.ledger import rows
+from billing.ledger.pairing import pair_notes
 from billing.ledger.prepared import Row
 from billing.models.base import BILLION, TEN_THOUSAND, ids_in
 from billing.money import decimals
@@ -165,7 +166,7 @@ def _load_subscriptions(span: tuple[int, int]) -> dict[int, dict[str, records.Su
 
 def _load_invoices(span: tuple[int, int]) -> dict[int, list[records.Invoice]]:
     lines, payments = _grouped(rows.lines(*span)), _grouped(rows.payments(*span))
-    credits, refunds = _load_credits(span)
+    credits, refunds, unmatched = _load_credits(span)
     by_customer = defaultdict(list)
     for pk, customer_pk, difference, overpaid, *columns in rows.invoices(*span):
         notes = credits.get(pk, ())
@@ -180,6 +181,7 @@ def _load_invoices(span: tuple[int, int]) -> dict[int, list[records.Invoice]]:
                     None if overpaid is None else records.Gap(difference, overpaid),
                     *columns[8:],
                     notes,
+                    unmatched.get(pk, ()),
                 )
             )
         )
@@ -188,20 +190,27 @@ def _load_invoices(span: tuple[int, int]) -> dict[int, list[records.Invoice]]:
 
 def _load_credits(
     span: tuple[int, int],
-) -> tuple[Mapping[int, Sequence[records.Credit]], Mapping[int, Sequence[records.OwnRefund]]]:
-    theirs = list(rows.their_notes(*span))
-    settlements = {(pk, number): settlement for pk, _, number, settlement, _ in theirs if number}
-    credits, refunds, counted = defaultdict(list), defaultdict(list), set()
-    for pk, remedy, amount, before, number, purpose, route in rows.our_notes(*span):
-        counted.add((pk, number))
-        if not REMEDIES[remedy].reverses_revenue:
-            refunds[pk].append(records.OwnRefund(amount, before))
+) -> tuple[
+    Mapping[int, Sequence[records.Credit]],
+    Mapping[int, Sequence[records.OwnRefund]],
+    Mapping[int, Sequence[int]],
+]:
+    pairing = pair_notes(*span)
+    credits, refunds, unmatched = defaultdict(list), defaultdict(list), defaultdict(list)
+    for ours in pairing.ours:
+        if not REMEDIES[ours.remedy].reverses_revenue:
+            refunds[ours.invoice].append(records.OwnRefund(ours.amount, ours.returned_before))
             continue
         # Only the billing system can say that ours has come off the amount due.
-        settlement = settlements.get((pk, number)) or route
-        why = records.CreditPurpose(purpose if purpose == Purpose.GOODWILL else "correction")
-        credits[pk].append(records.Credit(amount, settlement, why, is_ours=True))
-    for pk, amount, number, settlement, purpose in theirs:
-        if (pk, number) not in counted:
-            credits[pk].append(records.Credit(amount, settlement, purpose))
-    return credits, refunds
+        same = pairing.same.get(ours.pk)
+        settlement = (same and same.settlement) or ours.route
+        credits[ours.invoice].append(
+            records.Credit(
+                ours.amount, settlement, ours.credit_purpose, True, bool(ours.settled_at)
+            )
+        )
+    for note in pairing.separate:
+        credits[note.invoice].append(records.Credit(note.amount, note.settlement, note.purpose))
+    for note in pairing.offered.values():
+        unmatched[note.invoice].append(note.amount)
+    return credits, refunds, unmatched

@@ -87,7 +87,7 @@ def subscriptions(first: int, last: int) -> Rows:
 @prepared
 def events(first: int, last: int) -> Rows:
     rows = models.SubscriptionEvent.objects.filter(subscription__customer__pk__range=(first, last))
-    return rows.values_list(
+    return rows.order_by("pk").values_list(
         *("subscription_id", "external_id", "type", "effective_at", "plan__external_id"),
         *("quantity", "unit_price", "coupon__external_id", "origin", "billing", "anchor_at"),
         "item_id",
@@ -137,7 +137,8 @@ def our_notes(first: int, last: int) -> Rows:
         customer__pk__range=(first, last), status=models.CreditNote.Status.ISSUED
     )
     return issued.order_by("decided_at", "pk").values_list(
-        "invoice_id", "remedy", "amount", "returned_before", "number", "purpose", "route"
+        *("invoice_id", "remedy", "amount", "returned_before", "number", "purpose", "route"),
+        *("pk", "decided_at", "settled_at"),
     )
 
 
@@ -146,4 +147,12 @@ def their_notes(first: int, last: int) -> Rows:
     issued = models.ImportedCreditNote.objects.filter(
         invoice__customer__pk__range=(first, last), status=models.ImportedCreditNote.Status.ISSUED
     )
-    return issued.values_list("invoice_id", "amount", "billsleuth_number", "settlement", "purpose")
+    return issued.order_by("pk").values_list(
+        "invoice_id", "amount", "billsleuth_number", "settlement", "purpose", "pk", "loaded_at"
+    )
+
+
+@prepared
+def note_matches(first: int, last: int) -> Rows:
+    matches = models.NoteMatch.objects.filter(ours__customer__pk__range=(first, last))
+    return matches.values_list("ours_id", "theirs_id", "is_same")

@@ -24,6 +24,7 @@ from billing.models.controls import (
 from billing.models.credit_notes import Approval, CreditNote, CreditNotePdf
 from billing.models.currencies import Currency
 from billing.models.imports import ImportMapping, StripeCursor, StripeObject
+from billing.models.matches import NoteMatch
 from billing.models.policies import BillingPolicy
 from billing.models.users import User
 
@@ -49,6 +50,7 @@ __all__ = [
     "ImportedCreditNote",
     "Invoice",
     "InvoiceLine",
+    "NoteMatch",
     "Origin",
     "Payment",
     "Plan",

@@ -2,6 +2,7 @@
 
 from django.db import models
 from django.db.models import F, Q
+from django.db.models.functions import Now
 
 from billing.engine.records import (
     CreditPurpose,
@@ -121,3 +122,6 @@ class ImportedCreditNote(Imported):
     billsleuth_number = models.CharField(max_length=ID_LENGTH, blank=True)
     settlement = models.CharField(max_length=20, choices=choices(Settlement), blank=True)
     purpose = models.CharField(max_length=20, choices=choices(CreditPurpose), blank=True)
+    loaded_at = models.DateTimeField(
+        null=True, editable=False, db_default=Now(), help_text="Format 1 did not keep it."
+    )

@@ -8,12 +8,16 @@ from itertools import groupby
 from django.db.models import F, Q, Sum
 
 from billing.audit import chain, triggers
-from billing.credit_notes.issuing import NUMBER_PREFIXES
-from billing.diagnosis.remedies import REMEDIES
+from billing.credit_notes import checks, numbering
+from billing.credit_notes.drafting import ruled_on
+from billing.diagnosis.recomputation import Recomputation
+from billing.diagnosis.remedies import REMEDIES, Purpose
 from billing.engine.records import InvoiceStatus, Settlement
-from billing.ledger.books import misread_warning
-from billing.models import AuditEntry, Counter, CreditNote, Currency, Invoice
-from billing.money import decimals, to_major
+from billing.ledger.books import check_customer, misread_warning
+from billing.ledger.pairing import pair_notes
+from billing.models import AuditEntry, CreditNote, Currency, Invoice
+from billing.money import decimals, money_text, to_major, to_minor
+from investigations.approval import matches
 
 Status = CreditNote.Status
 _ONCE_ISSUED = CreditNote.objects.filter(status__in=[Status.ISSUED, Status.REVERSED]).defer(
@@ -24,18 +28,6 @@ _ONCE_ISSUED = CreditNote.objects.filter(status__in=[Status.ISSUED, Status.REVER
 def _triggers() -> Iterator[str]:
     for name in triggers.missing():
         yield f"The trigger {name} is missing or disabled. `billsleuth migrate` puts it back."
-
-
-def _numbering() -> Iterator[str]:
-    for name, prefix in NUMBER_PREFIXES.items():
-        numbers = CreditNote.objects.filter(number__startswith=f"{prefix}-")
-        found = set(numbers.values_list("number", flat=True))
-        last = Counter.objects.get(name=name).value
-        expected = {f"{prefix}-{serial:06d}" for serial in range(1, last + 1)}
-        for number in sorted(expected - found):
-            yield f"{number} is missing from the numbering."
-        for number in sorted(found - expected):
-            yield f"{number} did not come from the counter."
 
 
 def _approvals() -> Iterator[str]:
@@ -81,10 +73,8 @@ def _caps() -> Iterator[str]:
         granted: Tally[bool] = Tally()
         for note in ours:
             granted[REMEDIES[note.remedy].reverses_revenue] += note.amount
-        theirs = invoice.imported_credit_notes.filter(status="issued").exclude(
-            billsleuth_number__in=[note.number for note in ours]
-        )
-        credited = granted[True] + theirs.aggregate(sum=Sum("amount", default=0))["sum"]
+        separate = pair_notes(invoice.customer_id, invoice.customer_id).separate
+        credited = granted[True] + sum(n.amount for n in separate if n.invoice == invoice.pk)
         if granted[True] and credited > invoice.total:
             yield f"Invoice {invoice} is credited for more than its total."
         payments = invoice.payments.exclude(status="failed")
@@ -101,6 +91,41 @@ def _to_collect(invoice: Invoice) -> int:
     return max(invoice.total - invoice.balance_applied - reduced, 0)
 
 
+def _corrections() -> Iterator[str]:
+    """Money goes back once: a period's corrections, on all its invoices, against its proof."""
+    proven = CreditNote.objects.filter(status=Status.ISSUED, purpose=Purpose.OVERCHARGE)
+    notes = proven.exclude(cause="").select_related("customer", "invoice").order_by("customer")
+    if any(_currencies()):  # No account can be checked, and that check says why.
+        return
+    for customer, group in groupby(notes.iterator(), key=lambda note: note.customer):
+        ours = list(group)
+        for check in check_customer(customer).checks.values():
+            period = [note for note in ours if note.invoice.external_id in ruled_on(check)]
+            corrected = sum(each.corrections for each in (check, *check.withdrawn))
+            if period and corrected > (most := max(check.overcharge, *map(_justified, period))):
+                yield (
+                    f"The period of invoice {check.invoice.shown_number} is corrected by "
+                    f"{money_text(corrected, customer.currency)}, but only "
+                    f"{money_text(most, customer.currency)} was proven there."
+                )
+
+
+def _justified(note: CreditNote) -> int:
+    """What was proven at the time, or more where a person set that as the first correction."""
+    review = Recomputation.model_validate(note.review)
+    overcharge = Decimal(review.difference or 0) - Decimal(review.netted or 0)
+    granted = 0 if Decimal(review.made_good) else note.amount
+    return max(to_minor(overcharge, note.currency), granted)
+
+
+def _matches() -> Iterator[str]:
+    for ours, theirs in matches.offers():
+        yield (
+            f"The imported credit note {theirs} may be {ours} coming back, or {ours.money} given "
+            "back twice. Say which on that note's page."
+        )
+
+
 def _currencies() -> Iterator[str]:
     for code, digits in Currency.objects.values_list("code", "digits"):
         if digits != decimals(code):
@@ -110,9 +135,12 @@ def _currencies() -> Iterator[str]:
 CHECKS: dict[str, Callable[[], Iterator[str]]] = {
     "Triggers": _triggers,
     "Audit chain": chain.violations,
-    "Numbering": _numbering,
+    "Numbering": numbering.violations,
+    "Documents": checks.violations,
     "Approvals": _approvals,
     "Amounts": _amounts,
     "Caps": _caps,
+    "Corrections": _corrections,
+    "Matches": _matches,
     "Currencies": _currencies,
 }

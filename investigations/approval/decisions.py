@@ -1,7 +1,6 @@
 """Finance's decisions on a draft. Each takes the customer's lock and reads the draft again."""
 
-from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import datetime
 from enum import StrEnum
@@ -17,7 +16,8 @@ from investigations.disputes import events, outcome, trail
 from investigations.disputes.status import queue_again
 from investigations.models import Dispute
 
-APPROVE = "billing.approve_creditnote"
+APPROVE = controls.APPROVE
+SETTLE = "billing.settle_creditnote"
 
 
 class Outcome(StrEnum):
@@ -35,7 +35,7 @@ class Seen(NamedTuple):
 
 
 @contextmanager
-def _deciding(
+def deciding(
     what: str, permission: str, note: CreditNote, user: User, now: datetime
 ) -> Iterator[CreditNote]:
     subject = ("credit_note", note.public_id)
@@ -52,6 +52,13 @@ def _require_open(note: CreditNote) -> None:
         raise RefusedError("not_ready", f"The investigation behind {note} has not finished.")
 
 
+def require_payable(note: CreditNote, account: CheckedAccount) -> None:
+    """What stands in the way of a current draft, whoever approves it."""
+    if account.invoice(note.invoice.external_id).balance.open_chargeback:
+        raise RefusedError("open_chargeback", "A chargeback is open on this invoice.")
+    issuing.require_issuable(note, as_record=bool(payouts.provider_for(note)))
+
+
 def approve(
     *,
     seen: Seen,
@@ -61,7 +68,7 @@ def approve(
     route: str = "",
     batch_total: int = 0,
 ) -> Outcome:
-    with _deciding("approve", APPROVE, seen.note, user, now) as note:
+    with deciding("approve", APPROVE, seen.note, user, now) as note:
         _require_open(note)
         if (note.amount, note.revision) != (seen.amount, seen.revision):
             raise RefusedError(
@@ -74,15 +81,13 @@ def approve(
         if not drafting.is_current(note, account):
             _retire(note, Actor.of(user), now)
             return Outcome.STALE
-        if account.invoice(note.invoice.external_id).balance.open_chargeback:
-            raise RefusedError("open_chargeback", "A chargeback is open on this invoice.")
+        require_payable(note, account)
         facts = drafting.facts_to_confirm(note)
         if facts and not facts_confirmed:
             raise RefusedError(
                 "facts_unconfirmed", f"Confirm that this was agreed: {'; '.join(facts)}."
             )
 
-        issuing.require_issuable(note, as_record=bool(payouts.provider_for(note)))
         note.route = payouts.checked_route(note, route)
         note.save(update_fields=["route"])
         needed = controls.approvers_needed(note, at_stake)
@@ -124,71 +129,28 @@ def _retire(note: CreditNote, actor: Actor, now: datetime) -> None:
         queue_again(dispute=dispute, actor=actor, now=now, why="a draft went stale")
 
 
-def batch_totals(batch: Sequence[Seen]) -> Counter[str]:
-    totals: Counter[str] = Counter()
-    for seen in batch:
-        totals[seen.note.currency] += seen.amount
-    return totals
-
-
-def require_one_cause(batch: Sequence[Seen]) -> None:
-    if len({seen.note.cause for seen in batch}) != 1 or any(s.note.amount_reason for s in batch):
-        raise RefusedError("mixed_batch", "A batch holds proven amounts of one cause only.")
-
-
-def approve_batch(
-    *, batch: Sequence[Seen], user: User, now: datetime, facts_confirmed: bool, route: str = ""
-) -> list[tuple[CreditNote, Outcome | RefusedError]]:
-    """Limits and the second approver apply to the batch's total in each currency."""
-    totals = batch_totals(batch)
-    with trail.permitted(
-        "approve_batch", permission=APPROVE, user=user, now=now, subject=("batch", "")
-    ):
-        require_one_cause(batch)
-        for currency, total in totals.items():
-            controls.require_within_limit(user, total, currency)
-
-    outcomes: list[tuple[CreditNote, Outcome | RefusedError]] = []
-    for seen in batch:
-        total = totals[seen.note.currency]
-        try:
-            result = approve(
-                seen=seen,
-                user=user,
-                now=now,
-                facts_confirmed=facts_confirmed,
-                route=route,
-                batch_total=total,
-            )
-        except RefusedError as error:
-            outcomes.append((seen.note, error))
-        else:
-            outcomes.append((seen.note, result))
-    return outcomes
-
-
 def reject(*, note: CreditNote, reason: str, user: User, now: datetime) -> None:
-    with _deciding("reject", APPROVE, note, user, now) as note:
+    with deciding("reject", APPROVE, note, user, now) as note:
         _require_open(note)
         issuing.reject(note=note, reason=reason, user=user, now=now)
         _announce(note, now)
 
 
 def change_amount(*, note: CreditNote, amount: int, reason: str, user: User, now: datetime) -> None:
-    with _deciding("change_amount", "billing.change_creditnote", note, user, now) as note:
+    with deciding("change_amount", "billing.change_creditnote", note, user, now) as note:
         _require_open(note)
         entry = drafting.change_amount(note=note, amount=amount, reason=reason, user=user, now=now)
         outcome.refresh(note, now, source=entry)
 
 
 def settle(*, note: CreditNote, reference: str, user: User, now: datetime) -> None:
-    with _deciding("settle", "billing.settle_creditnote", note, user, now) as note:
+    with deciding("settle", SETTLE, note, user, now) as note:
         payouts.require_not_under_way(note)
         issuing.settle(note=note, reference=reference, actor=Actor.of(user), now=now)
 
 
 def reverse(*, note: CreditNote, reason: str, user: User, now: datetime) -> CreditNote:
-    with _deciding("reverse", "billing.reverse_creditnote", note, user, now) as note:
+    with deciding("reverse", "billing.reverse_creditnote", note, user, now) as note:
         payouts.require_not_under_way(note)
         reversal = issuing.reverse(note=note, reason=reason, user=user, now=now)
         _announce(note, now)

@@ -2,12 +2,12 @@
 
 from typing import NamedTuple
 
-from billing.credit_notes import drafting, issuing
+from billing.credit_notes import drafting
 from billing.diagnosis.remedies import warnings
 from billing.errors import RefusedError
 from billing.ledger.books import CheckedAccount
 from billing.models import CreditNote, User
-from investigations.approval import controls, payouts
+from investigations.approval import controls, decisions
 
 
 class Outlook(NamedTuple):
@@ -22,10 +22,8 @@ def of(note: CreditNote, user: User, account: CheckedAccount) -> Outlook:
     is_stale, obstacle = not drafting.is_current(note, account), None
     try:
         controls.require_may_approve(note, user, at_stake)
-        if check and not is_stale:
-            if check.balance.open_chargeback:
-                raise RefusedError("open_chargeback", "A chargeback is open on this invoice.")
-            issuing.require_issuable(note, as_record=bool(payouts.provider_for(note)))
+        if not is_stale:
+            decisions.require_payable(note, account)
     except RefusedError as error:
         obstacle = error
     found = list(warnings(check, account.checks.values())) if check else []

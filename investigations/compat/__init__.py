@@ -69,7 +69,8 @@ AMENDED: dict[str, Amend] = {
     "investigations.approval": lends(
         **_from("approval.decisions", "APPROVE Outcome Seen approve reject change_amount"),
         **_from("approval.decisions", "settle reverse"),
-        **_from("approval.decisions", "approve_batch batch_totals require_one_cause"),
+        **_from("approval.batches", "batch_totals"),
+        **_from("compat.batches", "approve_batch require_one_cause"),
         facts_to_confirm="billing.credit_notes.drafting:facts_to_confirm",
     ),
     "investigations.sweeps.checking": lends(**_from("jobs.runner", "logger")),

@@ -1,4 +1,4 @@
-"""What a person can do with a dispute that the proof could not settle."""
+"""What a person can do with a dispute that the proof could not decide."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager

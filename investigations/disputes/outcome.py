@@ -96,6 +96,12 @@ def refresh(note: CreditNote, now: datetime, source: AuditEntry | None = None) -
     return disputes
 
 
+def on_settled(note: CreditNote, now: datetime) -> None:
+    """A person, an import or a provider may settle a note. The books tell us of each."""
+    refresh(note, now)
+    events.note_settled(note, now)
+
+
 def update(
     dispute: Dispute,
     change: Change,

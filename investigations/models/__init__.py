@@ -5,6 +5,7 @@ from investigations.models.jobs import Heartbeat, Job
 from investigations.models.letterheads import Letterhead
 from investigations.models.outbox import Delivery, DeliveryAttempt, WebhookEndpoint
 from investigations.models.results import Evidence, Finding, Investigation
+from investigations.models.submissions import Submission
 from investigations.models.sweeps import SweepChunk, SweepFinding, SweepGap, SweepRun
 from investigations.models.uploads import Upload, UploadPart
 
@@ -26,6 +27,7 @@ __all__ = [
     "Letterhead",
     "Rewording",
     "StripeNotice",
+    "Submission",
     "SweepChunk",
     "SweepFinding",
     "SweepGap",

@@ -156,7 +156,7 @@ class Rewording(Job):
 
 
 class Escalation(Dispute):
-    """The admin's queue of disputes that a person must settle."""
+    """The admin's queue of disputes that a person must look at."""
 
     class Meta:
         proxy = True

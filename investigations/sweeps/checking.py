@@ -11,7 +11,7 @@ from django.db.models import Count, Max
 from django.utils import timezone
 
 from billing import audit
-from billing.credit_notes.drafting import DECLINED
+from billing.credit_notes.drafting import DECLINED, ruled_on
 from billing.diagnosis.account import count_exact, diagnose
 from billing.diagnosis.check import COUNTED, InvoiceCheck, Verdict
 from billing.diagnosis.gaps import MissingInvoice
@@ -179,10 +179,14 @@ def _findings(
     invoices = Invoice.objects.filter(customer__pk__range=span).values_list("external_id", "pk")
     pks = {id_: pk for id_, pk in invoices if id_ in ids}
     notes = CreditNote.objects.filter(DECLINED, customer__pk__range=span)
-    declined = set(notes.values_list("invoice", "purpose"))
+    declined = set(notes.values_list("invoice__external_id", "purpose"))
     for customer_pk, account, check in suspect:
         invoice, pk = check.invoice, pks[check.invoice.id]
-        due = sum(amount for remedy, amount in owed(check) if (pk, remedy.purpose) not in declined)
+        due = sum(
+            amount
+            for remedy, amount in owed(check)
+            if declined.isdisjoint((id_, remedy.purpose) for id_ in ruled_on(check))
+        )
         shares: dict[str, int] = {fault.cause.name: fault.share for fault in check.faults}
         for cause, share in (shares or {check.verdict: check.gap.difference or 0}).items():
             yield SweepFinding(

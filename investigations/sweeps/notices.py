@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from datetime import datetime
 
 from django.db import transaction
-from django.db.models import Exists, OuterRef, QuerySet
+from django.db.models import Exists, OuterRef, Q, QuerySet
 
 from billing.audit import Actor
 from billing.ledger.books import lock_customer
@@ -14,12 +14,19 @@ from investigations.models import Dispute, SweepFinding, SweepRun
 
 
 def unopened(run: SweepRun) -> QuerySet[SweepFinding]:
-    """Money is owed, and neither an earlier sweep nor a complaint has taken it up."""
-    same = SweepFinding.objects.filter(invoice=OuterRef("invoice"), cause=OuterRef("cause"))
-    taken_up = CreditNote.objects.filter(
-        invoice=OuterRef("invoice"), cause__contains=OuterRef("cause"), ready_at__isnull=False
+    """Money is owed, and nobody has it in hand or has dealt with it since this sweep began."""
+    by_a_sweep = SweepFinding.objects.filter(
+        Q(dispute__status__in=Dispute.OPEN) | Q(dispute__filed_at__gte=run.started_at),
+        invoice=OuterRef("invoice"),
+        cause=OuterRef("cause"),
+    )
+    by_a_note = CreditNote.objects.filter(
+        Q(status=CreditNote.Status.DRAFT) | Q(decided_at__gte=run.started_at),
+        invoice=OuterRef("invoice"),
+        cause__contains=OuterRef("cause"),
+        ready_at__isnull=False,
     ).exclude(status=CreditNote.Status.STALE)
-    return run.findings.filter(~Exists(same.exclude(dispute=None)), ~Exists(taken_up), owed__gt=0)
+    return run.findings.filter(~Exists(by_a_sweep), ~Exists(by_a_note), dispute=None, owed__gt=0)
 
 
 def open_disputes(

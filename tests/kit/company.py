@@ -5,14 +5,16 @@ from datetime import UTC, datetime
 from decimal import Decimal
 
 import pytest
+from django.db import transaction
 from django.utils import timezone
 
 from billing.audit import COMMAND_LINE, Actor
 from billing.errors import RefusedError
 from billing.importers.ledger import import_records
 from billing.importers.options import WritingOptions
-from billing.models import CreditNote, Customer
+from billing.models import CreditNote, Customer, Invoice
 from investigations.approval import decisions
+from investigations.disputes import escalations
 from investigations.disputes.filing import Complaint, add_follow_up, file_dispute
 from investigations.disputes.follow_ups import run_follow_up
 from investigations.disputes.investigating import run_dispute
@@ -220,3 +222,36 @@ def refused(code):
     with pytest.raises(RefusedError) as caught:
         yield
     assert caught.value.code == code, caught.value.message
+
+
+def by_hand(dispute, user, amount, purpose="overcharge", invoice="C-1/2"):
+    invoice = Invoice.objects.get(external_id=invoice)
+    return escalations.draft_by_hand(
+        dispute=dispute,
+        invoice=invoice,
+        purpose=purpose,
+        amount=amount,
+        reason="Agreed.",
+        **by(user),
+    )
+
+
+def reissue(old="C-1/2", new="C-1/2b"):
+    """Voids February's wrong invoice and bills it again, just as wrong. The payment moves over."""
+    tables = ledger()
+    invoice = tables["invoices"][1]
+    again = invoice | {"id": new, "issued_at": "2026-02-20T03:00:00+00:00"}
+    lines = [line | {"invoice_id": new} for line in tables["invoice_lines"][2:4]]
+    return {
+        "invoices": [invoice | {"id": old, "status": "void"}, again],
+        "invoice_lines": lines,
+        "payments": [tables["payments"][1] | {"invoice_id": new}],
+    }
+
+
+@contextmanager
+def backup():
+    """Whatever happens inside is lost, as it is when the backup made before it is restored."""
+    with transaction.atomic():
+        yield
+        transaction.set_rollback(True)

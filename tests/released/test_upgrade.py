@@ -25,7 +25,7 @@ def test_a_format_1_home_upgrades_whole_and_its_drafts_can_be_approved(tmp_path)
         site.run("verify_books")
         sweep = json.loads(site.run("sweep", "--json").stdout)
 
-    added = {"billing.BillingPolicy", "billing.Counter"}  # Every migration tops up its defaults.
+    added = {"billing.BillingPolicy", "billing.Counter", "billing.ApprovalThreshold"}  # Defaults.
     for label, rows in home["rows"].items():
         assert seen["counts"][label] == len(rows) or label in added
     for old, new in zip(home["reports"], seen["reports"], strict=True):

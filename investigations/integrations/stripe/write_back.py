@@ -36,7 +36,7 @@ def pay_out(lease: Lease[Delivery]) -> str:
     note = lease.job.credit_note
     assert note
     if note.settled_at:
-        return f"It is already settled ({note.settlement_reference})."
+        return "It is already settled."
     if note.status != CreditNote.Status.ISSUED:
         raise UndeliverableError(f"{note} is {note.status}.")
     if not settings.STRIPE_WRITE_KEY:

@@ -3,6 +3,7 @@ from datetime import date
 import pytest
 from django.db import IntegrityError, transaction
 
+from billing.credit_notes.drafting import facts_to_confirm
 from billing.credit_notes.journal import postings
 from billing.models import (
     ApprovalLimit,
@@ -19,6 +20,7 @@ from investigations.disputes.reports import report_on
 from tests.kit.company import (
     approve,
     by,
+    by_hand,
     drafted,
     fresh,
     investigated,
@@ -28,7 +30,6 @@ from tests.kit.company import (
     payment,
     refused,
     run,
-    seen,
     their_credit,
     unexplained_ledger,
 )
@@ -38,18 +39,6 @@ pytestmark = pytest.mark.django_db
 
 def waiting_for(user):
     return list(controls.waiting_for(user, CreditNote.objects.approvable()))
-
-
-def by_hand(dispute, user, amount=5, purpose="overcharge"):
-    invoice = Invoice.objects.get(external_id="C-1/2")
-    return escalations.draft_by_hand(
-        dispute=dispute,
-        invoice=invoice,
-        purpose=purpose,
-        amount=amount,
-        reason="Agreed",
-        **by(user),
-    )
 
 
 def test_approval_issues_once_and_rewrites_every_linked_reply(reviewer, second_reviewer):
@@ -81,7 +70,7 @@ def test_support_cannot_approve_and_the_attempt_is_logged(agent):
 
 def test_the_agreed_fact_must_be_confirmed(reviewer):
     note = drafted()
-    assert decisions.facts_to_confirm(note) == ["price 10.00 for Small since 1 January 2026"]
+    assert facts_to_confirm(note) == ["price 10.00 for Small since 1 January 2026"]
     with refused("facts_unconfirmed"):
         approve(note, reviewer, facts_confirmed=False)
 
@@ -139,17 +128,6 @@ def test_limits_are_per_person_and_currency_over_the_whole_dispute(reviewer, cur
         approve(note, reviewer)
     ApprovalLimit.objects.update(currency="USD", amount=44_00)
     assert note in waiting_for(reviewer)
-
-
-def test_a_batch_is_judged_by_its_total(reviewer, second_reviewer):
-    batch = [seen(drafted(customer=f"C-{n}", seats=70)) for n in (1, 2)]
-    limit = ApprovalLimit.objects.create(user=reviewer, currency="USD", amount=200_00)
-    with refused("over_limit"):
-        decisions.approve_batch(batch=batch, facts_confirmed=True, **by(reviewer))
-    limit.delete()
-    outcomes = decisions.approve_batch(batch=batch, facts_confirmed=True, **by(reviewer))
-    assert {outcome for _, outcome in outcomes} == {Outcome.NEEDS_SECOND_APPROVER}
-    assert approve(batch[0].note, second_reviewer) == Outcome.ISSUED
 
 
 def test_an_import_makes_the_draft_stale_and_it_is_investigated_again(reviewer):
@@ -214,7 +192,7 @@ def test_a_credit_by_hand_settles_an_escalation(reviewer, second_reviewer):
     dispute = investigated()
     with refused("over_cap"):
         by_hand(dispute, reviewer, amount=110_06)
-    approve(by_hand(dispute, reviewer), second_reviewer)
+    approve(by_hand(dispute, reviewer, 5), second_reviewer)
     assert (fresh(dispute).status, fresh(dispute).escalation_reason) == ("resolved", "")
     assert "credited you $0.05" in fresh(dispute).customer_reply
 

@@ -20,11 +20,23 @@ from hypothesis.stateful import (
 )
 
 from billing.errors import RefusedError
-from billing.models import CreditNote, ImportedCreditNote
+from billing.models import CreditNote, ImportedCreditNote, Invoice
 from investigations.accounting import verification
 from investigations.approval import decisions
 from investigations.models import Dispute
-from tests.kit.company import approve, by, file, ledger, load, payment, run, their_credit
+from tests.kit.company import (
+    approve,
+    backup,
+    by,
+    by_hand,
+    file,
+    ledger,
+    load,
+    payment,
+    reissue,
+    run,
+    their_credit,
+)
 
 BILLED, OVERCHARGE = 132_00, 22_00
 choice = st.integers(0, 5)
@@ -43,6 +55,10 @@ def pending():
     return Dispute.objects.filter(status__in=Dispute.PENDING)
 
 
+def issued_notes():
+    return CreditNote.objects.filter(status="issued").select_related("invoice")
+
+
 def notes():
     return CreditNote.objects.exclude(ready_at=None)
 
@@ -56,7 +72,7 @@ def test_the_money_invariants_hold_in_any_order(reviewer, second_reviewer, manag
             super().__init__()
             self.sandbox = transaction.atomic()
             self.sandbox.__enter__()
-            self.frozen, self.paid_twice = {}, False
+            self.frozen, self.lost, self.paid_twice, self.is_reissued = {}, [], False, False
 
         def teardown(self):
             transaction.set_rollback(True)
@@ -64,7 +80,7 @@ def test_the_money_invariants_hold_in_any_order(reviewer, second_reviewer, manag
 
         @initialize()
         def start(self):
-            load()
+            load(ledger(months=(2, 3)))
             run(file())
 
         @rule()
@@ -85,19 +101,55 @@ def test_the_money_invariants_hold_in_any_order(reviewer, second_reviewer, manag
             with suppress(SystemExit), kill:
                 run(dispute)
 
+        @precondition(lambda self: not (self.is_reissued or self.lost or issued_notes().exists()))
         @rule(amount=st.sampled_from(["5.00", "22.00"]))
         def import_a_credit(self, amount):
-            if not CreditNote.objects.filter(status="issued").exists():  # Else it is their mistake.
-                load(their_credit(amount))
+            load(their_credit(amount))
 
+        @precondition(lambda self: not self.is_reissued)
         @rule()
         def import_a_second_payment(self):
             load({"payments": [payment("C-1/2", "132.00")]})
             self.paid_twice = True
 
+        @precondition(lambda self: not self.is_reissued)
         @rule()
         def import_again(self):
-            load(ledger())
+            load(ledger(months=(2, 3)))
+
+        @precondition(lambda self: not self.paid_twice)
+        @rule()
+        def void_and_reissue(self):
+            load(reissue())
+            self.is_reissued = True
+
+        @rule(
+            index=choice,
+            purpose=st.sampled_from(["overcharge", "goodwill"]),
+            invoice=st.sampled_from(["C-1/2", "C-1/2b", "C-1/3"]),
+            amount=st.sampled_from([10_00, OVERCHARGE]),
+        )
+        def draft_by_hand(self, index, purpose, invoice, amount):
+            with suppress(RefusedError, Invoice.DoesNotExist):
+                by_hand(pick(Dispute.objects.all(), index), reviewer, amount, purpose, invoice)
+
+        @rule(index=choice)
+        def issue_and_lose_it_in_a_restore(self, index):
+            """The billing system has paid it out, and its note is imported as the manual says."""
+            note = None
+            with backup(), suppress(RefusedError):
+                if approve(draft := pick(notes(), index), second_reviewer) == "issued":
+                    note = CreditNote.objects.select_related("invoice").get(pk=draft.pk)
+            if note:
+                self.lost.append(note)
+                why = "goodwill" if note.purpose == "goodwill" else "correction"
+                amount, invoice = f"{note.amount / 100:.2f}", note.invoice.external_id
+                row = {
+                    "id": f"lost {len(self.lost)}",
+                    "billsleuth_number": note.number,
+                    "purpose": why,
+                }
+                load(their_credit(amount, invoice, **row))
 
         @rule(index=choice, user=st.sampled_from([reviewer, second_reviewer]))
         def approve_one(self, index, user):
@@ -123,14 +175,22 @@ def test_the_money_invariants_hold_in_any_order(reviewer, second_reviewer, manag
 
         @invariant()
         def no_more_goes_back_than_is_due(self):
-            issued, theirs = (
-                CreditNote.objects.filter(status="issued"),
-                total(ImportedCreditNote.objects.all()),
-            )
-            credits = issued.filter(remedy="credit")
-            assert total(credits) + theirs <= BILLED
-            assert total(credits.filter(amount_reason="")) + theirs <= OVERCHARGE
-            assert total(issued.filter(remedy="payment_refund")) <= BILLED * self.paid_twice
+            issued = list(issued_notes())
+            assert not {note.pk for note in issued} & {note.pk for note in self.lost}
+            paid_out = [*issued, *self.lost]
+            theirs = total(ImportedCreditNote.objects.filter(external_id="X"))
+            for month, earlier in ((2, theirs), (3, 0)):
+                corrections = [
+                    note.amount
+                    for note in paid_out
+                    if note.purpose == "overcharge" and note.invoice.period_start.month == month
+                ]
+                is_one_persons_amount = len(corrections) == 1 and not earlier
+                assert sum(corrections) + earlier <= (
+                    BILLED if is_one_persons_amount else OVERCHARGE
+                )
+            refunds = [note.amount for note in paid_out if note.remedy == "payment_refund"]
+            assert sum(refunds) <= BILLED * self.paid_twice
             for note in issued:
                 assert self.frozen.setdefault(note.pk, (note.number, note.amount)) == (
                     note.number,
@@ -145,7 +205,9 @@ def test_the_money_invariants_hold_in_any_order(reviewer, second_reviewer, manag
             assert not problems
 
     options = settings(
-        max_examples=15, stateful_step_count=20, suppress_health_check=list(HealthCheck)
+        max_examples=int(__import__("os").environ.get("N", 15)),
+        stateful_step_count=20,
+        suppress_health_check=list(HealthCheck),
     )
     run_state_machine_as_test(Company, settings=options)
     assert issued_somewhere

@@ -8,9 +8,19 @@ from billing.audit import COMMAND_LINE
 from billing.models import AuditEntry, Customer
 from investigations.accounting.erasure import erase_customer
 from investigations.approval import decisions
+from investigations.disputes import escalations
 from investigations.integrations.outbox import delivering
 from investigations.models import Delivery, WebhookEndpoint
-from tests.kit.company import approve, by, drafted, investigated, load, refused, unexplained_ledger
+from tests.kit.company import (
+    approve,
+    by,
+    drafted,
+    investigated,
+    issued,
+    load,
+    refused,
+    unexplained_ledger,
+)
 from tests.kit.loopback import LOST, Loopback
 from tests.kit.outbox import deliver
 
@@ -41,6 +51,26 @@ def test_each_event_arrives_signed_to_the_specification(receiver, reviewer):
         head = f"{request.headers['webhook-id']}.{request.headers['webhook-timestamp']}."
         digest = base64.b64encode(hmac.digest(key, head.encode() + request.body, "sha256"))
         assert request.headers["webhook-signature"] == f"v1,{digest.decode()}"
+
+
+def test_a_closing_and_a_reversal_are_announced(receiver, reviewer, manager):
+    note = issued(reviewer)
+    escalations.close(dispute=note.disputes.get(), reply="All done.", **by(reviewer))
+    decisions.reverse(note=note, reason="A mistake.", **by(manager))
+    deliver()
+    closing, reversal = (request.json for request in receiver.received[2:])
+    assert (closing["type"], reversal["type"]) == ("dispute.closed", "credit_note.reversed")
+    assert reversal["data"]["dispute"]["customer_reply"] == "All done."
+
+
+def test_a_hand_over_beside_a_draft_goes_out_at_once(receiver):
+    load()
+    investigated("February looks too high. Please also cancel our subscription.")
+    deliver()
+    assert [(r.json["type"], r.json["data"]["dispute"]["action"]) for r in receiver.received] == [
+        ("dispute.investigated", "credit_note"),
+        ("dispute.escalated", "credit_note"),
+    ]
 
 
 def test_failures_back_off_are_logged_and_keep_the_id(receiver):

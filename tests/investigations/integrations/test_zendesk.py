@@ -5,10 +5,12 @@ import re
 
 import pytest
 
+from investigations.approval import decisions
+from investigations.disputes import escalations
 from investigations.disputes.follow_ups import run_follow_up
 from investigations.integrations.outbox.delivering import run_delivery
 from investigations.models import Delivery, Dispute, FollowUp, UnmatchedTicket
-from tests.kit.company import MESSAGE, approve, ledger, load, run
+from tests.kit.company import MESSAGE, approve, by, ledger, load, run
 from tests.kit.loopback import LOST, Loopback
 from tests.kit.outbox import deliver
 
@@ -165,3 +167,17 @@ def test_our_own_note_is_not_taken_for_a_comment(zendesk, comment):
 def test_a_bad_request_files_nothing(comment, fields, status):
     assert comment(**fields).status_code == status
     assert not Dispute.objects.exists()
+
+
+def test_the_ticket_hears_of_a_reversal_after_the_closing(zendesk, comment, reviewer, manager):
+    comment()
+    dispute = run(Dispute.objects.get())
+    approve(note := dispute.current_notes()[0], reviewer)
+    escalations.close(dispute=dispute, reply="All done.", **by(reviewer))
+    decisions.reverse(note=note, reason="A mistake.", **by(manager))
+    while "pending" in deliver():
+        pass
+    *_, closing, reversal = zendesk.notes
+    assert "All done." in closing
+    assert "CN-000001 for 22.00 USD: reversed" in reversal
+    assert "All done." not in reversal

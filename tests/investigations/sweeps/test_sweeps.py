@@ -5,11 +5,13 @@ import pytest
 from django.core.management import call_command
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
+from django.utils import timezone
 
+from billing.audit import COMMAND_LINE
 from billing.models import CreditNote
 from investigations.models import Dispute, SweepRun
-from investigations.sweeps import checking, results
-from tests.kit.company import investigated, ledger, load, their_credit, unexplained_ledger
+from investigations.sweeps import checking, notices, results
+from tests.kit.company import investigated, ledger, load, run, their_credit, unexplained_ledger
 
 pytestmark = pytest.mark.django_db
 
@@ -79,3 +81,18 @@ def test_queries_do_not_grow_with_the_accounts_in_a_chunk():
     for number in range(2, 8):
         load(ledger(f"C-{number}"))
     assert queries() == few
+
+
+def test_a_fault_that_comes_back_is_offered_again():
+    load()
+    sweep()
+    (first,) = notices.open_disputes(
+        run=SweepRun.objects.get(), actor=COMMAND_LINE, now=timezone.now(), wake=False
+    )
+    load(ledger(months=()))
+    assert run(first).status == "answered"
+    load()
+    assert not notices.unopened(SweepRun.objects.get()).exists()
+    assert [each["status"] for each in sweep("--open-disputes")["recipients"]] == [
+        "awaiting_approval"
+    ]
