@@ -7,7 +7,7 @@ from fractions import Fraction
 from pathlib import Path
 
 from billing.engine.periods import Period
-from billing.engine.pricing import Discount, discount_on, levy, spread
+from billing.engine.pricing import Discount, discount_on, spread, tax_on
 from billing.engine.proration import SecondClock, Share, actual_days, thirty_day_months
 from billing.engine.records import TaxRate
 
@@ -62,17 +62,17 @@ def reproduces(case):
         coupon = percent_off(inputs["percent_off"][0])
     parts = spread(discount_on(sum(nets), coupon), nets)
     nets = [net - part for net, part in zip(nets, parts, strict=True)]
-    levies = [levy(n, rates_of(inputs | x)) for n, x in zip(nets, inputs["lines"], strict=True)]
+    taxes = [tax_on(n, rates_of(inputs | x)) for n, x in zip(nets, inputs["lines"], strict=True)]
     due = 0 if inputs.get("customer_exempt") else 1
     lines = [
         {"amount": amount, "discount": amount - net, "tax": due * sum(each.amounts)}
-        for amount, net, each in zip(amounts, nets, levies, strict=True)
+        for amount, net, each in zip(amounts, nets, taxes, strict=True)
     ]
     if inputs.get("tax_rounding") == "invoice":
-        levies = [levy(sum(nets), rates_of(inputs))]
-    tax = due * sum(sum(each.amounts) for each in levies)
+        taxes = [tax_on(sum(nets), rates_of(inputs))]
+    tax = due * sum(sum(each.amounts) for each in taxes)
     return (
-        sum(nets) - sum(each.included for each in levies) + tax == case["expected_total"]
+        sum(nets) - sum(each.included for each in taxes) + tax == case["expected_total"]
         and tax == case.get("expected_tax_total", tax)
         and all(a.items() <= b.items() for a, b in zip(case["expected_lines"], lines, strict=True))
     )

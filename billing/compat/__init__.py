@@ -36,6 +36,11 @@ def _amend_cases(module: ModuleType) -> None:
 
 
 AMENDED: dict[str, Amend] = {
+    "billing.engine.pricing": lends(
+        Levy="billing.engine.pricing:TaxAmounts",
+        levy="billing.engine.pricing:tax_on",
+        levy_by_line="billing.engine.pricing:tax_by_line",
+    ),
     "billing.credit_notes.issuing": lends(
         NUMBER_PREFIXES="billing.credit_notes.numbering:NUMBER_PREFIXES"
     ),

@@ -64,9 +64,7 @@ def count_exact(
 ) -> int:
     """How many of these live invoices would recompute exactly, and on time, under `policy`."""
     cases = rebill(account, catalogue, invoices, policy=policy).cases.values()
-    return sum(
-        case.is_exact and not (case.holding.caveat or case.holding.has_strays) for case in cases
-    )
+    return sum(case.recomputes and not case.holding.has_strays for case in cases)
 
 
 def unapplied_total(account: Account) -> int:

@@ -41,6 +41,11 @@ class Case:
     def is_exact(self) -> bool:
         return self.expected.total == self.invoice.total
 
+    @property
+    def recomputes(self) -> bool:
+        """Exactly, and with no doubt about what it holds."""
+        return self.is_exact and not self.holding.caveat
+
     def on(self, basis: Basis) -> "Case":
         return replace(self, basis=basis, expected=total_up(self.expected.charges, basis))
 

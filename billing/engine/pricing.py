@@ -65,28 +65,28 @@ def spread_exactly(discount: int, amounts: Sequence[Exact]) -> list[Fraction]:
 Spread = Callable[[int, Sequence[Exact]], Sequence[Exact]]
 
 
-class Levy(NamedTuple):
+class TaxAmounts(NamedTuple):
     amounts: list[int]  # One for each rate.
     included: int  # The part of them that was inside the base already.
 
 
-def levy(base: Exact, rates: Sequence[TaxRate], rounding: Rounding = HALF_UP) -> Levy:
+def tax_on(base: Exact, rates: Sequence[TaxRate], rounding: Rounding = HALF_UP) -> TaxAmounts:
     """Inclusive rates come out of the base first; exclusive ones apply to what is left."""
     inside = [rate for rate in rates if rate.inclusive]
     if not inside:
-        return Levy([rounding.times(base, rate.rate) for rate in rates], 0)
+        return TaxAmounts([rounding.times(base, rate.rate) for rate in rates], 0)
     gross_factor = 1 + sum(rate.rate for rate in inside)
     extracted = {rate: rounding.times(base, rate.rate / gross_factor) for rate in inside}
     included = sum(extracted.values())
     amounts = [extracted.get(rate, rounding.times(base - included, rate.rate)) for rate in rates]
-    return Levy(amounts, included)
+    return TaxAmounts(amounts, included)
 
 
-def levy_by_line(
+def tax_by_line(
     bases: Sequence[Exact], rates: Sequence[TaxRate], rounding: Rounding = HALF_UP
-) -> Levy:
-    levies = [levy(base, rates, rounding) for base in bases]
-    return Levy(
-        [sum(each.amounts[index] for each in levies) for index in range(len(rates))],
-        sum(each.included for each in levies),
+) -> TaxAmounts:
+    taxes = [tax_on(base, rates, rounding) for base in bases]
+    return TaxAmounts(
+        [sum(each.amounts[index] for each in taxes) for index in range(len(rates))],
+        sum(each.included for each in taxes),
     )

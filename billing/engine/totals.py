@@ -10,10 +10,10 @@ from billing.engine.pricing import (
     Rounding,
     Spread,
     discount_on,
-    levy,
-    levy_by_line,
     spread,
     spread_exactly,
+    tax_by_line,
+    tax_on,
 )
 from billing.engine.records import LineKind, TaxRate
 from billing.engine.segments import Role, Segment
@@ -122,9 +122,9 @@ def total_up(charges: Sequence[Charge], basis: Basis) -> Bill:
     if policy.tax_inclusive:
         rates = [rate._replace(inclusive=rate.inclusive is not False) for rate in rates]
     if policy.tax_rounding == TaxRounding.LINE:
-        tax = levy_by_line(bases, rates, rounding)
+        tax = tax_by_line(bases, rates, rounding)
     else:
-        tax = levy(sum(bases), rates, rounding)
+        tax = tax_on(sum(bases), rates, rounding)
 
     # An exempt customer does not pay the tax that is inside an inclusive price either.
     taxes = [] if basis.is_exempt else list(zip(rates, tax.amounts, strict=True))

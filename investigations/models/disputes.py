@@ -27,6 +27,10 @@ class Dispute(Job):
 
     PENDING = (Status.QUEUED, Status.INVESTIGATING)
     OPEN = (*PENDING, Status.AWAITING_APPROVAL, Status.ESCALATED)
+    # A hand-over does not wait for the draft beside it.
+    NEEDS_A_PERSON = Q(status=Status.ESCALATED) | Q(
+        ~Q(escalation_reason=""), status=Status.AWAITING_APPROVAL
+    )
     NOTICES = (Source.SWEEP, Source.MCP)  # Nobody has complained.
 
     customer = models.ForeignKey(Customer, models.PROTECT, related_name="disputes")

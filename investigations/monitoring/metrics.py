@@ -27,7 +27,7 @@ LATEST_RUNS = 1000
 def _queues(now: datetime) -> Iterator[Metric]:
     queues = {
         "investigation": (Dispute.objects.filter(status__in=Dispute.PENDING), "filed_at"),
-        "escalated": (Dispute.objects.filter(status=Dispute.Status.ESCALATED), "filed_at"),
+        "escalated": (Dispute.objects.filter(Dispute.NEEDS_A_PERSON), "filed_at"),
         "approval": (CreditNote.objects.approvable(), "ready_at"),
         "outbox": (Delivery.objects.filter(status=Delivery.Status.PENDING), "created_at"),
         "outbox_failed": (Delivery.objects.filter(status=Delivery.Status.FAILED), "created_at"),

@@ -147,7 +147,7 @@ def _gaps(chunk: SweepChunk, missing: list[tuple[MissingInvoice, str]]) -> list[
 
 
 def _is_exact(check: InvoiceCheck) -> bool:
-    return check.case is not None and check.case.is_exact and not check.case.holding.caveat
+    return check.case is not None and check.case.recomputes
 
 
 def _better_policies(
