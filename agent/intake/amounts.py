@@ -8,17 +8,21 @@ from functools import cache
 from babel.numbers import list_currencies
 
 from agent.intake.clues import Amount
+from agent.intake.lexicon import COUNTS, DAYS, MONTHS, PERCENT, SEATS
 
-_SIGNS = r"[$€£¥₹₩]|[美日欧]?元|円|块|英镑"
-_WORDS = r"dollars?|euros?|pounds?|yen|francs?|franken|dinars?|bucks|KD"
-DIGITS = r"\d{1,3}(?:[.,' ]\d{3})+(?:[.,]\d{1,12})?|\d{1,15}(?:[.,]\d{1,12})?"
+_SIGNS = r"[$€£¥₹₩]|[美日欧]?元|円|块|英镑|ドル|ユーロ|zł"
+_WORDS = (
+    r"dollar[si]?|dólar(?:es)?|dolar(?:ów|y)|reais|euros?|pounds?|yen|francs?|franken|dinars?|"
+    r"bucks|KD"
+)
+DIGITS = r"\d{1,3}(?:[.,' ]\d{3}){1,5}(?:[.,]\d{1,12})?|\d{1,15}(?:[.,]\d{1,12})?"
 _NUMBER = rf"(?<![\d.,/#])(?:{DIGITS})(?![\d/]|[.,]\d)"
 _NOT_MONEY_AFTER = re.compile(
-    r"\s?(?:%|per ?cent|prozent|pour ?cent|:\d|-\w|(?:seats?|users?|licen[cs]es?|days?|months?|"
-    r"plätze|nutzer|lizenzen|tage|places|sièges|utilisateurs|jours)\b|个|天|席)",
-    re.IGNORECASE,
+    rf"\s?(?:{PERCENT}|:\d|-\w|{SEATS}|{DAYS}|{MONTHS}|个)", re.IGNORECASE
 )
-_PHONE = re.compile(r"(?:\+|\b(?:tel|phone|fax|tél)\b[.: ]*|电话:?)[\d ()./+-]{7,}", re.IGNORECASE)
+_PHONE = re.compile(
+    r"(?:\+|\b(?:tel|phone|fax|tél)\b[.: ]{0,4}|[电電][话話]:?)[\d ()./+-]{7,24}", re.IGNORECASE
+)
 
 
 @cache
@@ -48,6 +52,14 @@ def readings(number: str) -> list[Decimal]:
     if len(last) != 3 or len(set(marks)) > 1 or groups == ["0"]:
         return [fraction]
     return [whole] if len(marks) > 1 else [whole, fraction]
+
+
+def find_counts(text: str, unit: str) -> list[int]:
+    """The whole numbers, in digits or spelt, that stand before a unit such as `SEATS`."""
+    spelt = "|".join(sorted(COUNTS, key=len, reverse=True))
+    count = rf"(?<![a-zà-ž\d.,$€£¥])(\d{{1,6}}|(?:{spelt})(?![a-zà-ž]))"
+    form = rf"{count}[ -]?个?(?:(?!(?:an?|per|pro|par|por)\b)[a-zà-ž]{{4,12}} )??(?:{unit})"
+    return [int(n) if n.isdecimal() else COUNTS[n] for n in re.findall(form, text.lower())]
 
 
 def find_amounts(text: str) -> Iterator[Amount]:

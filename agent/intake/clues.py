@@ -53,6 +53,11 @@ class Claim(BaseModel):
 
     kind: str
     by_date: date | None = None
+    seats: list[int] = []
+    money: list[Amount] = []
+    percents: list[Decimal] = []
+    days: int | None = None  # How long it was to last, at the least.
+    words: str = ""
 
 
 class Reading(BaseModel):
@@ -65,5 +70,6 @@ class Reading(BaseModel):
     amounts: list[Amount] = []
     whens: list[When] = []
     references: list[str] = []  # Whatever follows a word such as "invoice".
+    seats: int | None = None  # The last number of seats that it names.
     text: str = ""  # The customer's own words, without quoted mail and signature.
     quoted: "Reading | None" = None

@@ -2,36 +2,62 @@
 
 import re
 from calendar import monthrange
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from datetime import date, timedelta
+from functools import cache, partial
+from typing import Literal
 
 from babel.dates import get_month_names
 
 from agent.intake.clues import When
+from agent.intake.lexicon import COUNTS
+from agent.intake.quoting import unaccented
 from billing.engine.periods import add_months
 
-_MONTHS = {
-    name.lower().rstrip("."): number
-    for language in ("en", "de", "fr")
-    for width in ("wide", "abbreviated")
-    for number, name in get_month_names(width, locale=language).items()
-} | {"aout": 8, "fevrier": 2, "decembre": 12, "maerz": 3, "mrz": 3, "jänner": 1}
-_COUNTS = {
-    word: count
-    for words in (
-        "one two three four five six seven eight nine ten eleven twelve",
-        "einem zwei drei vier fünf sechs sieben acht neun zehn elf zwölf",
-        "un deux trois quatre cinq six sept huit neuf dix onze douze",
-        "一 二 三 四 五 六 七 八 九 十 十一 十二",
-    )
-    for count, word in enumerate(words.split(), 1)
-} | {"a": 1, "einer": 1, "une": 1, "两": 2}
+_SPELT = ("en", "de", "fr", "es", "pt", "it", "nl", "pl")  # The others number their months.
 
-_NAME = rf"(?<![a-zà-ÿ])(?P<name>{'|'.join(sorted(_MONTHS, key=len, reverse=True))})(?![a-zà-ÿ])\.?"
-_DAY = r"(?<![\d.,$€£¥-])(?P<day>[0-3]?\d)(?:st|nd|rd|th|er)?"
+
+def _month_names(width: Literal["wide", "abbreviated"], *languages: str) -> dict[str, int]:
+    contexts: tuple[Literal["format", "stand-alone"], ...] = ("format", "stand-alone")
+    return {
+        spelling: number
+        for language in languages
+        for context in contexts
+        for number, name in get_month_names(width, context, language).items()
+        for spelling in (name.lower().rstrip("."), unaccented(name.lower().rstrip(".")))
+    }
+
+
+_POLISH_IN = "styczniu lutym marcu kwietniu maju czerwcu lipcu sierpniu wrześniu październiku"
+# These stand for a month by themselves. Other short forms are words too ("ago", "sie", "out").
+_SURE_MONTHS = (
+    _month_names("wide", *_SPELT)
+    | _month_names("abbreviated", "en")
+    | {name: n for n, name in enumerate(f"{_POLISH_IN} listopadzie grudniu".split(), 1)}
+    | {"maerz": 3, "mrz": 3, "jänner": 1, "sept": 9, "okt": 10, "dez": 12}
+)
+del _SURE_MONTHS["marco"]  # A first name, more often than março.
+_MONTHS = _month_names("abbreviated", *_SPELT) | _SURE_MONTHS
+_COUNTS = COUNTS | {"a": 1}
+
+_DAY = r"(?<![\d.,$€£¥-])(?P<day>[0-3]?\d)(?:st|nd|rd|th|er|o|°)?"
 _YEAR = r"(?P<year>(?:19|20)\d\d)(?![\d]|[.,]\d| ?[$€£¥])"
 _COUNT = rf"(?P<count>\d\d?|{'|'.join(sorted(_COUNTS, key=len, reverse=True))})"
 _END = r"(?!\d|[.,]\d)"
+_WEEKS = "week|woche|semaine|semana|settiman|weken|tydzień|tygodni"
+_LAST_MONTH = (
+    r"(?:last|previous) month|(?:letzte|vorige|vergangene)[nrm] monat|vormonat|"
+    r"mois (?:dernier|passé|précédent)|m[eê]s (?:pass?ado|anterior)|mese scorso|scorso mese|"
+    r"(?:vorige|afgelopen) maand|(?:zeszł|ubiegł|poprzedni)\w{0,3} miesiąc|上个?月|先月|前月"
+)
+_THIS_MONTH = (
+    r"this month|diese[nms] monat|ce mois|este m[eê]s|questo mese|deze maand|"
+    r"(?:tym|ten|tego) miesiąc|本月|这个月|今月"
+)
+_LAST_WEEK = (
+    r"last week|(?:letzte|vorige)n? w(?:oche|eek)|semaine dernière|semana pass?ada|"
+    r"settimana scorsa|scorsa settimana|(?:zeszł|ubiegł)ym tygodniu|上周|上个?星期|先週"
+)
 # "May I ask" and "it may be" are no months.
 _MAY_AS_MONTH = re.compile(
     r"(?:in|of|for|the|our|my|since|from|last|this|before|after|until|on|and|early|late)\s+\Z"
@@ -39,6 +65,7 @@ _MAY_AS_MONTH = re.compile(
 _MAY_NAMES_A_BILL = re.compile(r"'s|\s+(?:invoice|bill|charge|payment|statement)")
 
 Parts = dict[str, str | None]
+Read = Callable[[Parts, date], When]
 
 
 def _count(word: str) -> int:
@@ -81,7 +108,7 @@ def _day_first(parts: Parts, today: date) -> When:
     return when
 
 
-def _months_ago(count: int | None = None) -> Callable[[Parts, date], When]:
+def _months_ago(count: int | None = None) -> Read:
     def read(parts: Parts, today: date) -> When:
         back = _count(parts["count"] or "") if count is None else count
         return _month(add_months(today.replace(day=1), -back))
@@ -89,7 +116,7 @@ def _months_ago(count: int | None = None) -> Callable[[Parts, date], When]:
     return read
 
 
-def _days_ago(most: int, least: int, unit: int = 0) -> Callable[[Parts, date], When]:
+def _days_ago(most: int, least: int, unit: int = 0) -> Read:
     def read(parts: Parts, today: date) -> When:
         day = today - timedelta(days=unit * _count(parts.get("count") or "0"))
         return When(first=day - timedelta(days=most), last=day - timedelta(days=least))
@@ -97,53 +124,58 @@ def _days_ago(most: int, least: int, unit: int = 0) -> Callable[[Parts, date], W
     return read
 
 
-def _ago(english: str, german: str, french: str, chinese: str) -> list[str]:
+def _ago(spelt: str, written: str) -> list[str]:
+    """`spelt` has the unit in the languages that use spaces, and `written` in the others."""
     return [
-        rf"\b{_COUNT} {english}s? ago",
-        rf"\bvor {_COUNT} {german}",
-        rf"\bil y a {_COUNT} {french}",
-        rf"{_COUNT}{chinese}[以之]?前",
+        rf"\b{_COUNT} (?:{spelt})\w{{0,3}} (?:ago|fa|geleden|temu|atrás)\b",
+        rf"\b(?:vor|il y a|hace|há) {_COUNT} (?:{spelt})",
+        rf"{_COUNT}(?:{written})[以之]?前",
     ]
 
 
-# The most specific first: each form takes its text away from the later ones.
-_FORMS: list[tuple[list[str], Callable[[Parts, date], When]]] = [
-    ([r"(?<![\d-])(?P<year>\d{4})[-/.](?P<month>\d\d?)[-/.](?P<day>\d\d?)(?![\d-])"], _calendar),
-    (
-        [
-            rf"(?<![\d./-])(?P<day>\d\d?)([./-])(?P<month>\d\d?)\2(?P<year>\d{{4}}|\d\d){_END}",
-            r"(?<![\w./-])(?P<day>\d\d?)/(?P<month>\d\d?)(?![\d/])",
-            r"(?:(?<=am )|(?<=vom )|(?<=zum ))(?P<day>\d\d?)\.(?P<month>\d\d?)\.(?!\d)",
-        ],
-        _day_first,
-    ),
-    (
-        [
-            r"(?:(?P<year>\d{4}) ?年 ?)?(?<![\d上下个])(?P<month>\d\d?|"
-            r"十[一二]?|[一二三四五六七八九]) ?月份?"
-            r"(?: ?(?P<day>\d\d?) ?[日号])?",
-            rf"{_DAY}\.?(?: of)?[ -]?{_NAME}(?:,?[ -]{_YEAR})?",
-            rf"{_NAME} (?:the )?{_DAY}{_END}(?! ?[$€£¥%]| \d{{3}}(?!\d))(?:,? {_YEAR})?",
-            rf"{_NAME}(?: {_YEAR})?",
-            rf"(?<![\w./-])(?P<month>\d\d?)/{_YEAR}",
-        ],
-        _calendar,
-    ),
-    ([r"month before last|vorletzte[nrm] monats?|上上个?月"], _months_ago(2)),
-    (
-        [r"(?:last|previous) month|(?:letzte|vorige|vergangene)[nrm] monat|vormonat"],
-        _months_ago(1),
-    ),
-    ([r"mois (?:dernier|passé|précédent)|上个?月"], _months_ago(1)),
-    ([r"this month|diese[nms] monat|ce mois|本月|这个月"], _months_ago(0)),
-    (_ago("month", "monat", "mois", "个月"), _months_ago()),
-    (_ago("week", "woche", "semaine", "(?:周|个?星期)"), _days_ago(4, -4, unit=7)),
-    (_ago("day", "tag", "jour", "天"), _days_ago(1, -1, unit=1)),
-    ([r"last week|(?:letzte|vorige)n? woche|semaine dernière|上周|上个?星期"], _days_ago(13, 1)),
-    ([r"yesterday|gestern|(?<!\w)hier(?= soir| matin)|昨天"], _days_ago(1, 1)),
-]
-_COMPILED = [(re.compile(form), read) for forms, read in _FORMS for form in forms]
-_FRENCH_YESTERDAY = (re.compile(r"\bhier\b"), _days_ago(1, 1))  # In German it means "here".
+def _name(names: Iterable[str]) -> str:
+    choices = "|".join(sorted(names, key=len, reverse=True))
+    return rf"(?<![a-zà-ž])(?P<name>{choices})(?![a-zà-ž])\.?"
+
+
+@cache
+def _forms(language: str) -> list[tuple[re.Pattern[str], Read]]:
+    """The most specific first: each form takes its text away from the later ones."""
+    own = _month_names("abbreviated", language) if language in _SPELT else {}
+    name, any_name = _name(_SURE_MONTHS), _name(_SURE_MONTHS | own)
+    numbered = r"(?P<day>\d\d?)/(?P<month>\d\d?)"
+    if language in ("ja", "zh"):
+        numbered = r"(?P<month>\d\d?)/(?P<day>\d\d?)"
+    calendar = [
+        r"(?:(?P<year>\d{4}) ?年 ?)?(?<![\d上下个])(?P<month>\d\d?|十[一二]?|[一二三四五六七八九])"
+        r" ?月份?(?: ?(?P<day>\d\d?) ?[日号])?",
+        rf"{_DAY}\.?(?: of| de)?[ -]?{any_name}(?:(?:,| de)?[ -]{_YEAR})?",
+        rf"{name} (?:the )?{_DAY}{_END}(?! ?[$€£¥%]| \d{{3}}(?!\d))(?:,? {_YEAR})?",
+        rf"{name}(?:(?: de)? {_YEAR})?",
+        rf"(?<![\w./-])(?P<month>\d\d?)/{_YEAR}",
+    ]
+    day_first = [
+        rf"(?<![\d./-])(?P<day>\d\d?)([./-])(?P<month>\d\d?)\2(?P<year>\d{{4}}|\d\d){_END}",
+        rf"(?<![a-z\d./-]){numbered}(?![\d/])",
+        r"(?:(?<=am )|(?<=vom )|(?<=zum ))(?P<day>\d\d?)\.(?P<month>\d\d?)\.(?!\d)",
+    ]
+    iso = r"(?<![\d-])(?P<year>\d{4})[-/.](?P<month>\d\d?)[-/.](?P<day>\d\d?)(?![\d-])"
+    yesterday = r"\b(?:yesterday|gestern|ayer|ontem|ieri|gisteren|wczoraj)\b|昨[天日]"
+    forms: list[tuple[list[str], Read]] = [
+        ([iso], _calendar),
+        (day_first, _day_first),
+        (calendar, _calendar),
+        ([r"month before last|vorletzte[nrm] monats?|上上个?月|先々月"], _months_ago(2)),
+        ([_LAST_MONTH], _months_ago(1)),
+        ([_THIS_MONTH], _months_ago(0)),
+        (_ago("month|monat|mois|m[eê]s|maand|miesi[ąę]c", "[个かヶカ]月"), _months_ago()),
+        (_ago(_WEEKS, "周|个?星期|週間"), _days_ago(4, -4, unit=7)),
+        (_ago("day|tag|jour|d[ií]a|giorn|dag|dni", "天|日"), _days_ago(1, -1, unit=1)),
+        ([_LAST_WEEK], _days_ago(13, 1)),
+        # In German and Dutch, "hier" means "here".
+        ([yesterday, *[r"\bhier\b"] * (language == "fr")], _days_ago(1, 1)),
+    ]
+    return [(re.compile(form), read) for patterns, read in forms for form in patterns]
 
 
 def _is_the_verb_may(match: re.Match[str]) -> bool:
@@ -159,16 +191,19 @@ def _is_the_verb_may(match: re.Match[str]) -> bool:
 def find_dates(text: str, today: date, language: str = "en") -> tuple[list[When], str]:
     """The dates in the order written, and the text with them blanked out."""
     text = text.replace("İ", "I")  # The one letter whose lower case is longer.
-    lowered, found = text.lower(), []
-    for form, read in [*_COMPILED, *([_FRENCH_YESTERDAY] if language == "fr" else [])]:
-        for match in form.finditer(lowered):
-            if _is_the_verb_may(match):
-                continue
-            try:
-                found.append((match.start(), read(match.groupdict(), today)))
-            except (ValueError, OverflowError):
-                continue
-            start, end = match.span()
-            lowered = f"{lowered[:start]}{' ' * (end - start)}{lowered[end:]}"
-            text = f"{text[:start]}{' ' * (end - start)}{text[end:]}"
-    return [when for _, when in sorted(found, key=lambda pair: pair[0])], text
+    found: list[tuple[int, When]] = []
+
+    def blank_out(read: Read, match: re.Match[str]) -> str:
+        if _is_the_verb_may(match):
+            return match[0]
+        try:
+            found.append((match.start(), read(match.groupdict(), today)))
+        except (ValueError, OverflowError):
+            return match[0]
+        return " " * len(match[0])
+
+    lowered = text.lower()
+    for form, read in _forms(language):
+        lowered = form.sub(partial(blank_out, read), lowered)
+    undated = "".join(" " if left == " " else own for own, left in zip(text, lowered, strict=True))
+    return [when for _, when in sorted(found, key=lambda pair: pair[0])], undated

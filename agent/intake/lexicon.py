@@ -1,4 +1,8 @@
-"""The words that show what a message is about. Each entry is English, German, French, Chinese."""
+"""The few words that code needs: what a figure counts, and which reason to give first.
+
+What a sentence asks is not decided here, but by the trained reader. The languages come in the
+order en, de, fr, es, pt, it, nl, pl, ja, zh, and share a stem where they can.
+"""
 
 import re
 
@@ -7,197 +11,113 @@ def any_of(*languages: str) -> re.Pattern[str]:
     return re.compile("|".join(languages), re.IGNORECASE)
 
 
-# These hold a billing word, but ask for something that no invoice check can answer.
-NOT_ABOUT_A_BILL = any_of(
-    r"\b(?:billing|invoice|invoicing) (?:address|e-?mail|contact|details|name)|"
-    r"\bpayment (?:method|details|option|info)\w*|\b(?:credit|debit) cards?|\bin charge\b|"
-    r"\bcharg(?:er|e (?:my|the) (?:phone|battery|car))|\bpay(?:ing)? attention|\bdouble[- ]check",
-    r"rechnungs(?:adresse|anschrift|empfänger)|zahlungs(?:methode|art|mittel|daten)",
-    r"adresse de facturation|(?:moyen|mode)s? de paiement|carte de crédit",
-    r"账单地址|发票抬头|[支付]{2}方式|付款方式|信用卡",
+SEATS = (
+    r"(?:seats?|users?|licen[cs]es?|people|persons?|"
+    r"plätzen?|(?:be)?nutzern?|lizenz(?:en)?|personen|zugänge|"
+    r"places?|sièges?|utilisateurs?|postes?|personnes|"
+    r"usu[aá]rios?|licen[cç]i?as?|puestos?|asientos?|personas|utilizadores|pessoas|"
+    r"utenti|licenz[ae]|postazioni|posti|persone|gebruikers?|licenties?|plekken|mensen|"
+    r"użytkownik\w{0,3}|licencj\w|stanowisk\w?|miejsca?|osób|osoby)\b|"
+    r"ユーザー?|ライセンス|シート|アカウント|[席名人]|用户|坐席|座位|许可|账号"
 )
+MONTHS = r"(?:months?|monate?n?|mois|m[eê]s(?:es|[ei])?|maand(?:en)?|miesi[ąę]c\w?)\b|[个かヶカ]月"
+DAYS = r"(?:days?|tagen?|jours?|d[ií]as?|giorni|dagen|dni)\b|天|日間"
+WEEKS = r"(?:weeks?|wochen?|semaines?|semanas?|settiman[ae]|weken|tygodni\w?)\b|周|週間"
+YEARS = r"(?:years?|jahre?n?|ans?|a[ñn]os?|ann[oi]|jaar|rok|lata?)\b|年"
+PERCENT = r"%|per ?cento?|pro[zc]ent|pour ?cent|por ?ci?ento|パーセント"
 
-ABOUT_A_BILL = any_of(
-    r"\b(?:over|under|re|double-?)?(?:bill(?:s|ed|ing)?|charg(?:e|es|ed|ing)|invoic\w+|"
-    r"pa(?:y|id|ying|yments?))\b|\b(?:fees?|refund\w*|reimburs\w+|transactions?|statements?|"
-    r"debit\w*|receipts?|surcharges?|deduct\w+|withdrawn?|owed?|costs?|expensive|amounts?|"
-    r"credit(?:ed| notes?)|money|purchases?|balance)\b",
-    r"rechnung|berechne|abgerechnet|abbuch|abgebucht|eingezogen|lastschrift|belast|zahlung|"
-    r"(?:be|ge)zahl|\bzahlen\b|betrag|beträge|gebühr|gutschrift|erstatt|kosten|teuer|kontoauszug",
-    r"factur|prélèv|prélev|débit|paiement|\bpay(?:é|ée|és|er|ons)\b|montant|\bfrais\b|rembours|"
-    r"relevé|trop[- ]perçu|\bcoût|trop cher",
-    r"账单|帳單|发票|發票|扣[费款了钱費]|收[费取費]|费用|費用|付款|支付|退[款费钱]|金额|金額|多收|多扣|计费|收了",
-)
+COUNTS = {
+    word: count
+    for numbers in (
+        "one two three four five six seven eight nine ten eleven twelve",
+        "einem|einer|einen|ein zwei drei vier fünf sechs sieben acht neun zehn elf zwölf",
+        "un|une deux trois quatre cinq six sept huit neuf dix onze douze",
+        "una dos tres cuatro cinco seis siete ocho nueve diez once doce",
+        "um|uma dois|duas três quatro cinco seis sete oito nove dez onze doze",
+        "uno due tre quattro cinque sei sette otto nove dieci undici dodici",
+        "een|één twee drie vier vijf zes zeven acht negen tien elf twaalf",
+        "jeden dwa|dwóch trzy|trzech cztery pięć sześć siedem osiem dziewięć dziesięć",
+        "一 二|两 三 四 五 六 七 八 九 十 十一 十二",
+    )
+    for count, words in enumerate(numbers.split(), 1)
+    for word in words.split("|")
+}
 
+# A topic only puts the likeliest of an invoice's reasons first.
 TOPICS = {
     "duplicate": any_of(
-        r"\b(?:twice|doubled?|duplicat\w+|repeat(?:ed)?|again|(?:two|2|multiple|several|many) "
-        r"(?:times|\w+ )?(?:times|charges|payments|invoices|bills|debits|transactions)|"
-        r"(?:two|2|multiple|several) times|more th[ae]n (?:once|one)|"
-        r"second (?:charge|payment|time))\b",
-        r"doppelt|zweimal|zwei ?mal|mehrfach|zwei (?:abbuchungen|rechnungen|zahlungen)",
-        r"deux fois|\bdouble|doublon|deux (?:prélèvements|factures|paiements|débits)",
-        r"重复|重複|两次|兩次|两笔|两张",
+        r"twice|doubl|duplic|doppel|zweimal|deux fois|doble|dos veces|duas vezes|doppi|due volte|"
+        r"dubbel|twee keer|podwójn|dwa razy|二重|重[复複]|两[次笔张]"
     ),
     "proration": any_of(
-        r"pro-?rat|pro rata|unused time|remaining time|partial (?:month|period)",
-        r"anteilig|restlaufzeit",
-        r"prorata|temps (?:restant|non utilisé)",
-        r"按比例|按天|剩余时间|未使用",
+        r"pro[- ]?r?rat|(?:unused|remaining) time|partial|anteilig|propor[czs]|naar rato|"
+        r"日割|按比例|按天"
     ),
     "tax": any_of(
-        r"\b(?:tax\w*|vat|gst|exempt\w*)\b|\bthe extra\b|on top",
-        r"steuer|\bmwst|\bust\b",
-        r"\btva\b|\btaxes?\b|exonér",
-        r"税|稅",
+        r"\b(?:tax\w*|vat|gst|tva|iva|btw|mwst|ust)\b|steuer|impuesto|impost|podat|[税稅]"
     ),
     "discount": any_of(
-        r"discount|coupon|promo|voucher|% off",
-        r"rabatt|gutschein|nachlass",
-        r"remise|réduction|rabais",
-        r"折扣|优惠|優惠|打折",
+        r"discount|coupon|promo|voucher|% off|rabat|gutschein|nachlass|remise|réduction|rabais|"
+        r"descuento|sconto|desconto|korting|zniżk|割引|クーポン|折|[优優]惠"
     ),
-    "price": any_of(r"\bpric(?:e|es|ing)\b", r"preis", r"\bprix\b|\btarif", r"价格|单价|涨价|價格"),
+    "price": any_of(r"\bpric|preis|\bprix|tarif|precio|preço|prezz|prijs|\bcen[ay]|[价価價]"),
     "increase": any_of(
-        r"\b(?:jump|increas|higher|went up|gone up|rose|more than (?:last|usual|before))",
-        r"gestiegen|höher|erhöh|teurer",
-        r"augment|plus élevé|hausse",
-        r"涨|变贵|比.{0,6}[高多]",
+        r"jump|increas|higher|(?:went|gone|go) up|more than|gestiegen|höher|erhöh|teurer|"
+        r"aug?ment|plus élevé|hausse|subi[dóu]|hoger|gestegen|wzros|wyższ|高く|上が|涨|变贵"
     ),
     "renewal": any_of(
-        r"renew|annual|yearly", r"verlänger|jährlich|jahres", r"renouvel|annuel", r"续[费订]|年费"
+        r"renew|annu[ae]l|anual|yearly|verläng|jährlich|jahres|renouvel|renova|rinnov|verleng|"
+        r"odnowi|更新|续[费订]|年[费額]"
     ),
-    "refund": any_of(r"refund|money back", r"erstatt|geld zurück", r"rembours", r"退[款费钱]"),
+    "refund": any_of(
+        r"refund|money back|erstatt|geld zurück|re+i?mbo[ul]?r?s|rimbors|terug|zwrot|"
+        r"返金|退[款费钱]"
+    ),
     "cancellation": any_of(
-        r"cancel|terminat|\bclosed\b|\bstop", r"kündig", r"résili|annul", r"取消|退订|注销"
+        r"cancel|terminat|\bclosed\b|\bstop|kündig|résili|ann?ul|\bbaja|disd|opge?zeg|rezygn|"
+        r"解約|取消|退订|注销"
     ),
-    "seats": any_of(
-        r"\b(?:seats?|users?|licen[cs]es?)\b",
-        r"plätze|nutzer|lizenz",
-        r"sièges?|utilisateurs?|\bplaces\b|postes",
-        r"席位|用户|坐席|许可",
-    ),
+    "seats": any_of(rf"\b(?:{SEATS})|\d ?个?(?:{SEATS})|席位|用户|ライセンス"),
     "plan": any_of(
-        r"upgrad|downgrad|switch",
-        r"gewechselt|wechsel|herabgestuft|hochgestuft",
-        r"forfait|formule",
-        r"升级|降级|套餐",
-    ),
-}
-# Any other topic shows a complaint about a bill only beside a billing word.
-TOPICS_OF_A_BILL = ("duplicate", "proration", "tax", "discount", "price", "refund")
-# "Again" and "several times" say little by themselves.
-SURELY_DUPLICATE = any_of(r"twice|double|duplicat", r"doppelt", r"deux fois|doublon", r"重复|两笔")
-
-_SEATS = r"(?:seats?|users?|licen[cs]es?)"
-_SEATS_DE = r"(?:plätze|nutzer|lizenz|seats|user)"
-_SEATS_FR = r"(?:sièges?|utilisateurs?|places?|licences?|postes?)"
-_SEATS_ZH = r"(?:席位|用户|坐席|座位|许可|账号)"
-
-# What the customer says has happened. Wishes and denials are taken out first (NOT_CLAIMED).
-CLAIMS = {
-    "cancel": any_of(
-        r"\b(?:cancell?ed|terminated|unsubscribed|cancell?ation|cancell?ing)\b|"
-        r"\b(?:account|subscription|plan|contract)\b.{0,20}\b(?:closed|stopped|ended)\b|"
-        r"\b(?:closed|stopped|ended) (?:our|my|the) (?:account|subscription|plan|contract)|"
-        r"\b(?:told|asked|requested|e-?mailed|wrote|called)\b.{0,40}\b(?:stop|cancel|close|end|"
-        r"terminate)\b|\b(?:gave|given|sent)(?: you)?(?: our)? notice",
-        r"gekündigt|kündigung|kündigte|(?:abo\w*|vertrag|konto)\b.{0,40}(?:beendet|geschlossen|"
-        r"storniert|aufgelöst)|abbestellt",
-        r"résiliée?s?\b|résiliation|(?:annulé|clôturé|fermé|arrêté) (?:notre|"
-        r"mon|le|l') ?(?:abonnement|"
-        r"compte|contrat)|(?:abonnement|compte|contrat)\b.{0,30}(?:annulé|clôturé|fermé)|"
-        r"demandé.{0,30}(?:résilier|annuler|arrêter)|désabonné",
-        r"(?:已|早就|就|要求|申请).{0,8}(?:取消|退订|注销|终止|停用|关闭)|(?:取消|退订|注销|终止|停用)[了过后]",
-    ),
-    "pause": any_of(
-        r"\b(?:paused|suspended)\b|\bon hold\b",
-        r"pausiert",
-        r"en pause|suspendu",
-        r"暂停[了过]|已经?暂停",
-    ),
-    "fewer_seats": any_of(
-        rf"\b(?:removed|reduced|dropped|cut|lowered|decreased|deleted|"
-        rf"went down)\b.{{0,30}}{_SEATS}|"
-        rf"{_SEATS}.{{0,20}}\b(?:removed|reduced)\b",
-        rf"{_SEATS_DE}.{{0,40}}(?:reduziert|entfernt|verringert|gesenkt|gelöscht)",
-        rf"(?:réduit|supprimé|retiré|diminué).{{0,30}}{_SEATS_FR}",
-        rf"(?:减少|删除|移除|减)[了到].{{0,8}}{_SEATS_ZH}|{_SEATS_ZH}.{{0,8}}(?:减少|减到|删除)",
-    ),
-    "other_seats": any_of(
-        rf"\b(?:added|increased|changed|adjusted)\b(?! nothing).{{0,25}}{_SEATS}",
-        rf"{_SEATS_DE}.{{0,40}}(?:hinzugefügt|geändert|aufgestockt)",
-        rf"(?:ajouté|modifié|changé).{{0,25}}{_SEATS_FR}",
-        rf"(?:增加|添加|调整|更改)了.{{0,8}}{_SEATS_ZH}",
-    ),
-    "downgrade": any_of(
-        r"\bdowngraded\b|\b(?:our|my|the) downgrade|\b(?:moved|switched|changed) to .{0,10}"
-        r"(?:cheaper|smaller|lower)",
-        r"herabgestuft|downgegrade|(?:kleiner|günstiger)\w* (?:tarif|plan|paket).{0,20}gewechselt",
-        r"rétrogradé|passée?s? (?:à|au).{0,25}(?:inférieur|moins ch[eè]r)",
-        r"降级[了到为]|已经?降级",
-    ),
-    "plan_change": any_of(
-        r"\bupgraded\b|\b(?:switched|changed|moved)\b(?! nothing).{0,25}\b(?:plans?|tier)\b",
-        r"(?:tarif|plan|paket).{0,30}(?:gewechselt|umgestellt)|hochgestuft|upgegrade",
-        r"changé (?:de |d')(?:forfait|formule|plan|offre)|passée?s? (?:à la|au|"
-        r"à l') ?(?:forfait|formule|"
-        r"plan|offre)",
-        r"升级[了到为]|已经?升级|[更换改]{1,2}[了成到].{0,8}(?:套餐|方案)",
-    ),
-    "discount": any_of(
-        r"\b(?:promised|offered|agreed|quoted|told|given|granted|supposed|entitled|negotiated)\b"
-        r".{0,50}(?:discount|coupon|% off|percent off|(?:lower|special|reduced) (?:price|rate))|"
-        r"(?:discount|coupon|promo|voucher).{0,40}\b(?:promised|agreed|missing|"
-        r"not (?:been )?applied)|"
-        r"n't (?:been )?appl\w+.{0,20}(?:discount|coupon)|(?:discount|"
-        r"coupon).{0,20}n't (?:been )?appl|"
-        r"\b(?:our|my) (?:\S+ )?(?:discount|coupon|promo code|voucher)",
-        r"(?:rabatt|nachlass|gutschein|sonderpreis).{0,50}(?:zugesagt|versprochen|vereinbart|fehlt|"
-        r"zugesichert)|(?:zugesagte|versprochene|vereinbarte|"
-        r"unser)\w* (?:rabatt|nachlass|gutschein)",
-        r"(?:promis|convenu|accordé).{0,50}(?:remise|réduction|rabais)|(?:remise|réduction|rabais)"
-        r".{0,40}(?:promis|convenu|pas (?:été )?appliqu|manque)|(?:notre|ma) (?:remise|réduction)",
-        r"(?:承诺|答应|说好|约定).{0,20}(?:折|优惠)|(?:折扣|优惠).{0,8}(?:没有?|未)",
+        r"upgrad|downgrad|switch|wechsel|gestuft|forfait|formule|de plano?\b|\bpiano|pakiet|"
+        r"プラン|升级|降级|套餐"
     ),
 }
 
-NOT_CLAIMED = any_of(
-    r"(?:\bnot|n't|\bnever|\bif (?:we|i)|\b(?:consider(?:ing)?|"
-    r"thinking (?:of|about)|will be|before))"
-    r" (?:yet |been |even |had |have )?(?:cancell?|terminat|paus|upgrad|downgrad|"
-    r"remov|add|chang|switch)\w*|"
-    r"\bcancell?ed (?:invoice|payment|card|order|transaction)|\bcancellation (?:policy|fee|terms)|"
-    r"\b(?:invoice|payment|card|order|transaction) (?:\w+ ){0,2}cancell?ed",
-    r"(?:nicht|nie|nichts) (?:gekündigt|pausiert|geändert|gewechselt)|kündigungsfrist",
-    r"(?:pas|jamais|rien) (?:résilié|annulé|changé|modifié|ajouté)",
-    r"(?:没有?|未|想|如果|怎么|如何).{0,3}(?:取消|退订|升级|降级|暂停)过?",
+# Which way a claimed change went.
+DOWN = any_of(
+    r"reduc|remov|drop|\bcut\b|lower|decreas|delet|\bdown|fewer|cheaper|smaller|"
+    r"reduz|entfern|verringer|gesenkt|gelöscht|herab|kleiner|günstiger|"
+    r"rédu|supprim|retir|diminu|baiss|inférieur|rétrograd|\bbaj|\bquit[aé]|elimin|inferior|"
+    r"ridot|ridu|rimoss|verlaag|verwijder|terug|zmniejsz|usun|niższ|減|削除|ダウン|减|删除|移除|降"
+)
+UP = any_of(
+    r"\badd(?:ed|ing)\b|increas|upgrad|hinzu|aufgestockt|erhöht|hochgestuft|ajout|aug?ment|"
+    r"supérieur|añad|agreg|adicion|aggiun|toegevoegd|doda|zwiększ|追加|増|アップ|增加|添加|升级"
+)
+CHANGED = any_of(
+    r"chang|switch|moved|adjust|änder|wechsel|umgestellt|modifi|passée?s?\b|cambi|\bmud|alter|"
+    r"wijzig|overgestapt|zmien|変更|更[改换]|调整|[换改][了成到]"
+)
+DENIED = any_of(
+    r"n't\b|\b(?:not|never|nicht|nie|pas|jamais|no|nunca|não|non|mai|niet|nooit|nigdy)\b|"
+    r"ません|ない|[没未不]"
+)
+PROMISED = any_of(
+    r"prom[ie]s|promet|agree|negotia|supposed|meant|told|permanent|should|verspr|zuge[s]|vereinbar|"
+    r"sollte|convenu|devait|acord|combin|concord|beloof|afgesproken|obiec|uzgodn|"
+    r"約束|はず|承诺|答应|说好"
+)
+EXEMPT = any_of(
+    r"exempt|reverse.charge|befreit|exon[eé]r|autoliquid|exent|isent|esent|vrijgesteld|verlegd|"
+    r"zwolni|免税|非課税"
 )
 
 # Possessive and bounded: runs of spaces or digits that can be split in many ways take for ever.
+_INVOICE = r"invoice|bill|rechnung|fac?t+u+r[aeyę]?|請求書|账单|发票"
 REFERENCE = re.compile(
-    r"(?:(?:invoice|bill|rechnung|facture|账单|发票)(?:s?nummer|号码?|编号)?"
-    r"\s*+(?:number|no\.?|nr\.?|n[°o]|numéro|#)?|#)\s*+:?\s*+#?"
-    r"(?P<reference>[A-Z/_-]{0,40}+\d[A-Z0-9/_-]{0,60})(?![.,]?\d)",
+    rf"(?:(?P<noun>{_INVOICE})(?:s?nummer|号码?|编号|番号)?"
+    r"\s*+(?:number|n[uú]mero|numéro|nummer|numer|n\.?[°o]\.?|nr\.?|n\.|#)?|#)\s*+:?\s*+#?"
+    r"(?P<reference>[A-Z/_-]{0,40}+\d[A-Z0-9/_-]{0,60}+)(?![.,]?\d)",
     re.IGNORECASE | re.ASCII,
 )
-
-# Common words that belong to one language alone.
-LANGUAGE_WORDS = {
-    "en": "the is are was were we our my you your and of to for this that what why please invoice "
-    "bill charged not have has it i with can there",
-    "de": "der die das den dem ist sind wir unser unsere unserer ich mein "
-    "meine sie und nicht bitte "
-    "rechnung vom im für wurde wurden warum haben ein eine zu über guten abgebucht doppelt",
-    "fr": "le la les est sont nous notre nos je mon vous votre et du des pas "
-    "facture pourquoi avons "
-    "été une pour bonjour merci que ce cette c j l n au deux fois",
-    "es": "el los las es nuestra nuestro por qué factura hola gracias cobrado cobraron veces y del "
-    "han mi está",
-    "it": "il gli è nostra nostro perché fattura buongiorno grazie addebitato "
-    "volte della sono abbiamo",
-    "pt": "não nossa nosso fatura olá obrigado cobrado vezes foi uma você fomos",
-    "nl": "het een wij onze ik mijn niet factuur waarom zijn voor bedankt keer van",
-}
-SCRIPTS = {"ja": "[\u3040-\u30ff]", "ko": "[\uac00-\ud7af]", "zh": "[\u4e00-\u9fff]"}
-SCRIPTS |= {"ru": "[\u0400-\u04ff]", "ar": "[\u0600-\u06ff]"}

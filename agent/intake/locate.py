@@ -7,14 +7,18 @@ from decimal import Decimal
 
 from pydantic import BaseModel
 
-from agent.intake import Reading, When
+from agent.intake import Ask, AskKind, Reading, When
 from agent.intake.quoting import plain
 from agent.tools.results import InvoiceSummary
+from billing.engine.records import InvoiceStatus
 
 NEAR = Decimal("0.10")
 NEAR_ENOUGH_TO_OUTRANK_A_DATE = Decimal("0.03")
 # A card statement shows a charge a few days after the invoice.
 STATEMENT_DELAY = timedelta(days=5)
+REMEMBERED = timedelta(days=190)  # Nobody asks about an older event without saying when it was.
+_DIGITS = re.compile(r"\d+")
+_CODE = re.compile(r"(?<![\w/-])[A-Z]{1,10}[/_-]?\d[\w/-]{0,60}", re.ASCII | re.IGNORECASE)
 _NOT_COUNTING = ("void", "draft")
 
 Invoices = Sequence[InvoiceSummary]
@@ -25,6 +29,7 @@ class Location(BaseModel):
     also_fitting: list[str] = []
     clue: str = "none"
     unmatched_amount: bool = False
+    unknown_references: list[str] = []  # Quoted as invoice numbers, and none of this customer's.
 
 
 def locate(reading: Reading, invoices: Invoices, invoice_id: str | None = None) -> Location:
@@ -35,6 +40,12 @@ def locate(reading: Reading, invoices: Invoices, invoice_id: str | None = None) 
     invoices = sorted(invoices, key=lambda invoice: invoice.status in _NOT_COUNTING)
     if not invoices:
         return Location()
+    location = _best(reading, invoices)
+    location.unknown_references = _unknown(reading, invoices)
+    return location
+
+
+def _best(reading: Reading, invoices: Invoices) -> Location:
     for source in filter(None, (reading, reading.quoted)):
         if named := _named(source, invoices):
             return Location(asked=[invoice.id for invoice in named], clue="number")
@@ -49,7 +60,58 @@ def locate(reading: Reading, invoices: Invoices, invoice_id: str | None = None) 
                     clue=clue,
                     unmatched_amount=clue != "amount" and _quotes_money(reading),
                 )
-    return Location(asked=[invoices[0].id], unmatched_amount=_quotes_money(reading))
+    live = [invoice for invoice in invoices if invoice.status not in _NOT_COUNTING]
+    meant = next((i for ask in reading.asks for i in _fitting(ask, reading.topics, live)), None)
+    return Location(
+        asked=[(meant or invoices[0]).id],
+        clue="question" if meant else "none",
+        unmatched_amount=_quotes_money(reading),
+    )
+
+
+def _fitting(ask: Ask, topics: Sequence[str], invoices: Invoices) -> Invoices:
+    """The invoices of which the question could be asked, where it names none."""
+    recent = [i for i in invoices if invoices[0].issue_date - i.issue_date <= REMEMBERED]
+    match ask.kind, ask.detail:
+        case AskKind.CHECK_BILL, "duplicate":
+            return [i for i in recent if i.succeeded_payments + i.failed_payments > 1]
+        case AskKind.EXPLAIN_BILL, "change":
+            return _changed(recent, invoices, must_rise="increase" in topics)
+        case AskKind.PAYMENT_STATUS, "credit" | "refund_route":
+            return [invoice for invoice in invoices if invoice.has_money_back]
+        case AskKind.PAYMENT_STATUS | AskKind.PAYMENT_NOT_ON_RECORD, _:
+            unpaid = [invoice for invoice in invoices if invoice.status == InvoiceStatus.OPEN]
+            return unpaid or [invoice for invoice in recent[:2] if invoice.failed_payments]
+    return []
+
+
+def _changed(recent: Invoices, invoices: Invoices, *, must_rise: bool) -> Invoices:
+    """Those that differ from their subscription's invoice before."""
+    last: dict[str | None, Decimal] = {}
+    step = {}
+    for invoice in reversed(invoices):
+        total = Decimal(invoice.total)
+        step[invoice.id] = total - last.get(invoice.subscription_id, total)
+        last[invoice.subscription_id] = total
+    return [i for i in recent if step[i.id] > 0 or (step[i.id] and not must_rise)]
+
+
+def _unknown(reading: Reading, invoices: Invoices) -> list[str]:
+    """Only what has the shape of this customer's invoice numbers: "#4471" may be an order."""
+    names = {plain(name).casefold() for i in invoices for name in (i.id, i.number)}
+    shapes = {_DIGITS.sub("0", name) for name in names}
+    money = {
+        str(value) for amount in reading.amounts if amount.is_money for value in amount.readings
+    }
+    quoted = [*reading.references, *_CODE.findall(reading.text)]
+    return [
+        reference
+        for reference in dict.fromkeys(each.rstrip("/_-") for each in quoted)
+        if len(reference) > 3
+        and reference not in money
+        and _DIGITS.sub("0", reference.casefold()) in shapes
+        and not any(reference.casefold().lstrip("0") in name for name in names)
+    ]
 
 
 def _quotes_money(reading: Reading) -> bool:

@@ -1,26 +1,78 @@
-"""Tells the customer's own words from quoted mail and signatures."""
+"""Tells the customer's own words from markup, quoted mail, signatures and footers."""
 
+import html
 import re
 import unicodedata
+from typing import NamedTuple
 
-_QUOTE_STARTS = re.compile(
-    r"^\s*(?:"
-    r"on\b.{5,200}\bwrote:|am\b.{5,200}\bschrieb\b.{0,200}:|le\b.{5,200}\ba écrit ?:|.{0,200}写道:"
-    r"|[-_ ]{2,}.{0,20}(?:original|forwarded|ursprüngliche|weitergeleitete|d'origine|transféré|"
-    r"原始邮件|转发).*|begin forwarded message:|_{10,}"
-    r"|(?:from|von|de|发件人) ?:.*@.*"
-    r")\s*$",
-    re.IGNORECASE,
+from agent.intake.lexicon import any_of
+
+# No line that frames a mail is longer, and the bound keeps the patterns below quick.
+_LONGEST_FRAME = 240
+
+_IS_HTML = re.compile(r"</?(?:html|body|div|p|br|span|table|blockquote|b|a|li)[\s/>]", re.I)
+_TAG = re.compile(r"<(?:(/?)([a-z][a-z0-9:]*+)(?:[\s/][^<>]*+)?|![^<>]*+)>", re.IGNORECASE)
+_BLOCKS = ("p", "div", "br", "li", "tr", "hr", "h1", "h2", "h3", "table", "blockquote")
+_UNSEEN = ("style", "script", "title")
+
+_WROTE = any_of(
+    r"^(?:on|am|le|el|em|il|op|w dniu|dnia)\b.*\d.*\b(?:wrote|schrieb|a écrit|escribió|escreveu|"
+    r"ha scritto|schreef|napisał\w?|pisze)\b.*:$",
+    r"写道:$|書きました:$|^\d{4}[年/].*@.*:$",
 )
-_SIGNATURE_STARTS = re.compile(
-    r"^\s*(?:--|(?:best|kind|warm|many)? ?(?:regards|wishes|thanks)|thank you|best|cheers|"
-    r"(?:yours )?sincerely|sent from my .*|(?:mit )?(?:freundliche|beste|"
-    r"viele|liebe)n? grü(?:ß|ss)en?|"
-    r"mfg|danke|(?:bien )?cordialement|merci|salutations|此致|谢谢|祝好)[\s,.!。]*$",
-    re.IGNORECASE,
+_FORWARDED = any_of(
+    r"^[-_ ]{2,}+.{0,20}(?:original|forwarded|ursprüngliche|weitergeleitete|d'origine|transféré|"
+    r"reenviado|encaminhad|inoltrato|oorspronkelijk|doorgestuurd|oryginalna|przekazan|"
+    r"原始邮件|转发|元のメッセージ|転送)",
+    r"^begin forwarded message:$",
 )
-# No reader needs more of a gap, and several patterns could split a long one in countless ways.
-_LONG_GAP = re.compile(r"[^\S\r\n]{4,}")
+_SENDER = any_of(r"^(?:from|von|de|da|van|od|发件人|差出人) ?:")
+_HEADER = any_of(
+    r"^(?:sent|date|to|cc|gesendet|datum|an|envoyé|à|enviad[oa]|fecha|para|data|inviato|a|"
+    r"verzonden|aan|wysłano|do|发送时间|收件人|送信日時|宛先) ?:"
+)
+_SUBJECT = any_of(
+    r"^(?:subject|betreff|objet|asunto|assunto|oggetto|onderwerp|temat|主题|件名) ?: ?"
+)
+_SIGN_OFF = any_of(
+    r"^(?:--|(?:with )?(?:best|kind|warm|many)? ?(?:regards|wishes|thanks)|thank you|best|cheers|"
+    r"(?:yours )?(?:sincerely|faithfully)|thanks (?:in advance|again)|all the best|"
+    r"(?:mit )?(?:freundliche|beste|viele|liebe)n? grü(?:ß|ss)en?|gruß|mfg|lg|(?:vielen )?danke?|"
+    r"(?:bien )?cordialement|bien à vous|merci(?: d'avance)?|(?:sincères )?salutations|"
+    r"(?:un )?(?:cordial )?saludos?(?: cordiales)?|atentamente|(?:muchas )?gracias|"
+    r"atenciosamente|(?:com os melhores )?cumprimentos|obrigad[oa]|abraços?|"
+    r"(?:cordiali |distinti )?saluti|grazie(?: mille)?|"
+    r"(?:met )?(?:vriendelijke )?groet(?:en)?|mvg|(?:alvast )?bedankt|"
+    r"pozdrawiam|z poważaniem|dziękuję|"
+    r"此致|敬礼|谢谢|祝好|(?:以上、?)?(?:よろしく|宜しく)お願い(?:いた|致)?します|敬具)[ ,.!。]*+$"
+)
+_POSTSCRIPT = any_of(r"^(?:p\.? ?){1,2}[sd]\b|^(?:追伸|另外|附言|又及)")
+# What a mail program or a legal department adds. It speaks of the mail, not of the account.
+_FOOTER = any_of(
+    r"^(?:sent from|get outlook|von meinem \w+ gesendet|envoyé de mon|enviado d\w+ m|inviato da|"
+    r"verzonden (?:met|vanaf)|wysłane z|发自我的|\w+から送信)",
+    r"intended (?:solely |only )?(?:for the )?(?:\w+ )?(?:recipient|addressee|use of)|"
+    r"(?:e-?mail|message|communication)\b.{0,80}\b(?:confidential|privileged)|"
+    r"received this (?:e-?mail|message|communication) (?:in error|by mistake)|notify the sender|"
+    r"before printing|scanned for viruses|registered (?:in england|office)|^confidential\w* notice",
+    r"(?:e-?mail|nachricht).{0,60}vertraulich|richtige adressat|mail irrtümlich|amtsgericht",
+    r"(?:message|courriel|e-?mail).{0,80}confidenti|(?:pas|n'êtes) le destinataire",
+    r"(?:mensaje|correo|mensagem|e-?mail).{0,80}confidencia|(?:no es el|não for o) destinat",
+    r"(?:messaggio|e-?mail|comunicazione).{0,80}riservat|informazioni.{0,60}riservat",
+    r"(?:bericht|e-?mail).{0,80}(?:vertrouwelijk|geadresseerde)",
+    r"wiadomoś.{0,80}poufn|nie (?:jesteś|są państwo).{0,20}adresat",
+    r"(?:本|この)メール.{0,60}(?:機密|秘密)|(?:本|此)(?:电子)?邮件.{0,60}(?:保密|机密)",
+)
+_SENTENCE_GAP = re.compile(r"(?<=[.!?。]) ")
+_ACCENTS = re.compile("[\u0300-\u036f]")
+_GAP = re.compile(r"[^\S\n]+")
+_INVISIBLE = re.compile("[\u00ad\u200b-\u200f\u2060\ufeff]")
+
+
+class Mail(NamedTuple):
+    body: str
+    signature: str  # Whatever follows a sign-off. It may still hold an afterthought.
+    quoted: str
 
 
 def plain(text: str) -> str:
@@ -28,20 +80,71 @@ def plain(text: str) -> str:
     return unicodedata.normalize("NFKC", text).replace("’", "'")
 
 
+def unaccented(text: str) -> str:
+    """Many people type without accents."""
+    return unicodedata.normalize("NFC", _ACCENTS.sub("", unicodedata.normalize("NFD", text)))
+
+
 def split_message(message: str) -> tuple[str, str]:
     """The customer's own words, and the rest."""
-    own: list[str] = []
-    rest: list[str] = []
-    ended = False
-    for line in _LONG_GAP.sub(" ", plain(message)).splitlines():
-        # A "Thanks," that opens a message is no signature.
-        has_said_something = len("".join(own).strip()) > 20
-        if _QUOTE_STARTS.match(line) or (has_said_something and _SIGNATURE_STARTS.match(line)):
-            ended = True
-        elif line.lstrip().startswith(">"):
-            rest.append(line.lstrip("> "))
-            ended = ended and has_said_something  # A reply may be written below the quotation.
-        else:
-            ended = ended and not re.match(r"\s*p\.? ?s\b", line, re.IGNORECASE)
-            (rest if ended else own).append(line)
-    return "\n".join(own).strip(), "\n".join(rest).strip()
+    mail = take_apart(message)
+    return mail.body, f"{mail.signature}\n{mail.quoted}".strip()
+
+
+def take_apart(message: str) -> Mail:
+    text = _without_markup(message) if _IS_HTML.search(message) else message
+    text = _INVISIBLE.sub("", plain(html.unescape(text)))
+    lines = [_GAP.sub(" ", line).strip() for line in text.splitlines()]
+    body: list[str] = []
+    signature: list[str] = []
+    quoted: list[str] = []
+    part, has_said_something = body, False
+    for line, following in zip(lines, [*lines[1:], ""], strict=False):
+        if line.startswith(">"):
+            quoted.append(f"{line.lstrip('> ')}\n")
+            # Where the quotation is marked, a reply may be written between or below its lines.
+            part = body if part is quoted else part
+        elif _starts_a_quotation(line, following):
+            part = quoted
+        elif part is quoted:
+            quoted.append(f"{line}\n")
+        elif has_said_something and _SIGN_OFF.match(line[:_LONGEST_FRAME]):
+            part = signature
+        elif not _HEADER.match(line) or len(line.split()) > 8 or not re.search(r"[@\d]", line):
+            part = body if _POSTSCRIPT.match(line) else part
+            for sentence in _SENTENCE_GAP.split(_SUBJECT.sub("", line)):
+                if _FOOTER.search(sentence[:_LONGEST_FRAME]):
+                    part = signature if has_said_something else part
+                else:
+                    part.append(f"{sentence} ")
+            part.append("\n")
+            has_said_something |= len(line) > 8  # A "Thanks," that opens a message is no sign-off.
+    return Mail(*("".join(p).replace(" \n", "\n").strip() for p in (body, signature, quoted)))
+
+
+def _starts_a_quotation(line: str, following: str) -> bool:
+    if len(line) > _LONGEST_FRAME:
+        return False
+    if _SENDER.match(line):
+        return "@" in line or bool(_HEADER.match(following))
+    # Mail programs wrap a long "On Monday, … wrote:".
+    wrapped = f"{line} {following}" if len(following) < 60 and ":" in following[-1:] else line
+    return bool(_FORWARDED.match(line) or _WROTE.search(line) or _WROTE.match(wrapped))
+
+
+def _without_markup(markup: str) -> str:
+    """By a pattern, because the standard parser takes quadratic time on some broken markup."""
+    parts, at, depth, is_unseen = [], 0, 0, False
+    for tag in _TAG.finditer(markup):
+        if not is_unseen:
+            parts.append(markup[at : tag.start()].replace("\n", "\n> " if depth else "\n"))
+        at, closes, name = tag.end(), bool(tag[1]), (tag[2] or "").lower()
+        if name in _UNSEEN:
+            is_unseen = not closes
+        if name == "blockquote":
+            depth = max(depth + (-1 if closes else 1), 0)
+        if name in _BLOCKS:
+            parts.append("\n> " if depth else "\n")
+        elif name == "td":
+            parts.append(" ")
+    return "".join([*parts, markup[at:]])
