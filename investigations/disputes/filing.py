@@ -114,8 +114,9 @@ def file_dispute(
     except IntegrityError:
         # The unique constraints decide what is a repeat, however many arrive at once.
         if form_key:
-            return Filing(Dispute.objects.get(form_key=form_key), Filed.REPEAT)
-        earlier = Dispute.objects.get(client=client, external_id=complaint.external_id)
+            earlier = Dispute.objects.get(form_key=form_key)
+        else:
+            earlier = Dispute.objects.get(client=client, external_id=complaint.external_id)
         return _file_again(earlier, complaint, actor, now)
     if wake:
         leases.wake(dispute)

@@ -13,7 +13,7 @@ from billing.diagnosis.remedies import REDUCE_DUE
 from billing.models import CreditNote
 from billing.money import money_text
 from billing.sentences import english_date
-from investigations.web.parts.asks import ASK_LABELS
+from investigations.web.parts.asks import ASK_LABELS, meaning_of
 
 register = template.Library()
 register.filter("money", money_text)
@@ -27,8 +27,8 @@ _TONES = {
 
 
 @register.filter
-def ask(kind: str) -> str:
-    return ASK_LABELS.get(kind, kind)
+def ask(kind: str, detail: str = "") -> str:
+    return ASK_LABELS.get(meaning_of(kind, detail), kind)
 
 
 @register.filter

@@ -11,6 +11,7 @@ from investigations.models import Dispute
 
 # A search that fits more customers than this needs another word, not a longer list.
 MAX_CUSTOMERS = 200
+MAX_SHARING = 3
 _MAILBOX = re.compile(r"([^<>]*)<(?:mailto:)?([^<>@\s]+@[^<>\s]+)>[,;]?")
 
 
@@ -60,6 +61,14 @@ def search_disputes(disputes: QuerySet[Dispute], text: str) -> QuerySet[Dispute]
         about = Dispute.objects.filter(credit_notes__in=[undone or pk for pk, undone in notes])
         return disputes.filter(ticket | Q(pk__in=list(about.values_list("pk", flat=True))))
     return disputes.filter(ticket | Q(customer__in=_customer_keys(text)))
+
+
+def sharing_ticket(ticket: str, customer: Customer) -> list[Dispute]:
+    """Other customers' disputes under this ticket number. Most likely one is misfiled."""
+    if not ticket:
+        return []
+    disputes = Dispute.objects.filter(external_id__in=spellings(ticket)).exclude(customer=customer)
+    return list(disputes.select_related("customer").order_by("-pk")[:MAX_SHARING])
 
 
 def search_notes(notes: QuerySet[CreditNote], text: str) -> QuerySet[CreditNote]:

@@ -53,16 +53,20 @@ def dispute_context(dispute: Dispute) -> dict[str, Any]:
 
     brief = Brief.model_validate(dispute.investigation.brief)
     invoices = Invoice.objects.filter(external_id__in=brief.invoices).prefetch_related("lines")
+    invoices = invoices.order_by("issued_at")
     accepted = AcceptedDifference.objects.filter(invoice__customer=dispute.customer)
     return context | {
         "accepted": accepted.select_related("invoice", "accepted_by").order_by("accepted_at"),
         "investigation": dispute.investigation,
+        "asks": brief.asks,
+        "asked_about": [each.shown_number for each in invoices if each.external_id in brief.asked],
+        "language": brief.language,
         "notes": notes,
         "model_view": brief.model_view,
         "proven_overcharge": proven_overcharge(brief),
         "comparisons": [
             side_by_side(invoice, brief.invoices[invoice.external_id].result)
-            for invoice in invoices.order_by("issued_at")
+            for invoice in invoices
         ],
         "others": others_affected(dispute),
     }

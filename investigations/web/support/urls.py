@@ -11,5 +11,7 @@ urlpatterns = [
     path("tickets/<int:pk>/", unmatched_ticket, name="ticket"),
     path("<public_id>/", views.dispute_page, name="dispute"),
     path("<public_id>/follow-up/", views.follow_up, name="follow_up"),
+    path("<public_id>/correct/", views.correct, name="correct"),
+    path("<public_id>/hand-over/", views.hand_over, name="hand_over"),
     path("<public_id>/reword/", views.reword, name="reword"),
 ]

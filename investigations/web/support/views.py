@@ -1,24 +1,29 @@
 from typing import Any
+from urllib.parse import urlencode
 
 from django.contrib import messages
 from django.contrib.auth.decorators import login_required
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
+from django.urls import reverse
 from django.utils import timezone
 from django.views.decorators.http import require_POST
 
 from billing.errors import RefusedError
 from billing.models import Customer
 from billing.text import storable
-from investigations.disputes import filing
+from investigations.disputes import corrections, escalations, filing
 from investigations.disputes.rewording import ask_for_rewording
-from investigations.models import Dispute
+from investigations.models import Dispute, FollowUp
+from investigations.web import search
 from investigations.web.parts.access import actor_of, requires, user_of
 from investigations.web.parts.dispute import dispute_context
-from investigations.web.search import find_customers, search_disputes
-from investigations.web.support.forms import DisputeForm, MessageForm
+from investigations.web.parts.repeats import once
+from investigations.web.support.forms import DisputeForm, HandOverForm, MessageForm
+from investigations.web.support.reading import ReadingForm
 
 PAGE_SIZE = 50
+MAX_QUERY = 200
 RECENT_INVOICES = 8
 VIEW, FILE = "investigations.view_dispute", "investigations.add_dispute"
 
@@ -31,12 +36,13 @@ def home(request: HttpRequest) -> HttpResponse:
 
 @requires(VIEW)
 def dispute_list(request: HttpRequest) -> HttpResponse:
-    query, everyone = request.GET.get("q", "")[:200], request.GET.get("who") == "everyone"
+    query = _query(request)
+    everyone = request.GET.get("who", "everyone" if query else "me") == "everyone"
     disputes = Dispute.objects.all() if everyone else user_of(request).disputes.all()
     if before := Dispute.pk_of(request.GET.get("before", "")):
         disputes = disputes.filter(pk__lt=before)
-    disputes = search_disputes(disputes, query).select_related("customer").order_by("-pk")
-    page = list(disputes[: PAGE_SIZE + 1])
+    disputes = search.search_disputes(disputes, query).select_related("customer", "filed_by")
+    page = list(disputes.order_by("-pk")[: PAGE_SIZE + 1])
     context = {
         "disputes": page[:PAGE_SIZE],
         "older_than": page[-2].public_id if len(page) > PAGE_SIZE else None,
@@ -46,41 +52,77 @@ def dispute_list(request: HttpRequest) -> HttpResponse:
     return render(request, "support/list.html", context)
 
 
+def _query(request: HttpRequest, name: str = "q") -> str:
+    return request.GET.get(name, "").strip()[:MAX_QUERY]
+
+
 def customer_search(request: HttpRequest) -> dict[str, Any]:
-    query = request.GET.get("q", "").strip()[:200]
-    customers = list(find_customers(query).order_by("pk")[: PAGE_SIZE + 1]) if query else []
-    return {"query": query, "customers": customers[:PAGE_SIZE], "more": len(customers) > PAGE_SIZE}
+    if not (query := _query(request)):
+        return {"query": query, "customers": [], "more": False}
+    customers = list(search.closest_customers(query)[: PAGE_SIZE + 1])
+    _, address = search.name_and_address(query)
+    is_known = any(each.email.lower() == address.lower() for each in customers)
+    is_invoice = search.find_invoices(query).exists()
+    return {
+        "query": query,
+        "customers": customers[:PAGE_SIZE],
+        "more": len(customers) > PAGE_SIZE,
+        "unknown_address": "" if is_known else address,
+        "preselection": f"?{urlencode({'invoice': query})}" if is_invoice else "",
+    }
 
 
 @requires(FILE)
 def choose_customer(request: HttpRequest) -> HttpResponse:
-    context = customer_search(request)
-    if len(context["customers"]) == 1:
-        return redirect("support:file", context["customers"][0].pk)
-    return render(request, "support/choose_customer.html", context)
+    found = customer_search(request)
+    # A sender's name that only resembles a customer's is for a person to judge.
+    if len(found["customers"]) == 1 and not found["unknown_address"]:
+        url = reverse("support:file", args=[found["customers"][0].pk])
+        return redirect(url + found["preselection"])
+    return render(request, "support/choose_customer.html", found)
 
 
 @requires(FILE)
 def file_dispute(request: HttpRequest, customer_pk: int) -> HttpResponse:
     customer = get_object_or_404(Customer, pk=customer_pk)
-    form = DisputeForm(request.POST or None, customer=customer)
+    named = search.find_invoices(_query(request, "invoice")).filter(customer=customer)
+    initial = {"invoice": named[0]} if len(named) == 1 else {}
+    form = DisputeForm(request.POST or None, initial=initial, customer=customer)
+    sharing = []
     if form.is_valid():
-        data = dict(form.cleaned_data)
-        dispute, _ = filing.file_dispute(
-            form_key=data.pop("form_key"),
-            complaint=filing.Complaint(customer=customer, **data),
-            source=Dispute.Source.FORM,
-            actor=actor_of(request),
-            now=timezone.now(),
-        )
-        return redirect("support:dispute", dispute.public_id)
+        ticket = form.cleaned_data["external_id"]
+        sharing = search.sharing_ticket(ticket, customer)
+        if not sharing or request.POST.get("confirmed_ticket") == ticket:
+            return _file(request, form)
     context = {
         "form": form,
         "customer": customer,
+        "sharing_ticket": sharing,
         "invoices": customer.invoices.order_by("-issued_at")[:RECENT_INVOICES],
         "open_disputes": customer.disputes.filter(status__in=Dispute.OPEN).order_by("-pk"),
     }
     return render(request, "support/file.html", context)
+
+
+def _file(request: HttpRequest, form: DisputeForm) -> HttpResponse:
+    complaint = form.complaint()
+    dispute, _ = filing.file_dispute(
+        form_key=form.filing_key(),
+        complaint=complaint,
+        source=Dispute.Source.FORM,
+        actor=actor_of(request),
+        now=timezone.now(),
+    )
+    if changed := dispute.follow_ups.filter(message=complaint.message).last():
+        notice = f"This form had already filed {dispute}, so your changed message is a follow-up."
+        messages.warning(request, notice)
+        return _to_answer(changed)
+    return redirect("support:dispute", dispute.public_id)
+
+
+def _to_answer(follow_up: FollowUp) -> HttpResponse:
+    page = reverse("support:dispute", args=[follow_up.dispute.public_id])
+    return redirect(f"{page}#follow-up-{follow_up.pk}")
 
 
 def _dispute(public_id: str) -> Dispute:
@@ -89,24 +131,63 @@ def _dispute(public_id: str) -> Dispute:
     return get_object_or_404(Dispute.objects.select_related("customer", "investigation"), pk=pk)
 
 
+def _page(request: HttpRequest, dispute: Dispute, form: MessageForm) -> HttpResponse:
+    sharing = search.sharing_ticket(dispute.external_id, dispute.customer)
+    context = dispute_context(dispute) | {"form": form, "sharing_ticket": sharing}
+    return render(request, "support/dispute.html", context)
+
+
 @requires(VIEW)
 def dispute_page(request: HttpRequest, public_id: str) -> HttpResponse:
-    context = dispute_context(_dispute(public_id)) | {"form": MessageForm()}
-    return render(request, "support/dispute.html", context)
+    return _page(request, _dispute(public_id), MessageForm())
 
 
 @requires(FILE)
 def follow_up(request: HttpRequest, public_id: str) -> HttpResponse:
-    dispute, form = _dispute(public_id), MessageForm(request.POST)
+    dispute, form = _dispute(public_id), MessageForm(request.POST or None)
     if not form.is_valid():
-        return render(request, "support/dispute.html", dispute_context(dispute) | {"form": form})
-    filing.add_follow_up(
+        return _page(request, dispute, form)
+    added, _ = filing.add_follow_up(
         dispute=dispute,
         message=form.cleaned_data["message"],
         actor=actor_of(request),
         now=timezone.now(),
     )
-    return redirect("support:dispute", public_id)
+    return _to_answer(added)
+
+
+@requires(escalations.CORRECT)
+@once
+def correct(request: HttpRequest, public_id: str) -> HttpResponse:
+    dispute = _dispute(public_id)
+    if dispute.investigation is None:
+        messages.warning(request, f"{dispute} has not been read yet.")
+        return redirect("support:dispute", public_id)
+    form = ReadingForm(request.POST or None, dispute=dispute)
+    if form.is_valid():
+        try:
+            corrections.correct_reading(
+                dispute=dispute, user=user_of(request), now=timezone.now(), **form.changes()
+            )
+        except RefusedError as error:
+            form.add_error(None, error.message)
+        else:
+            messages.success(request, "The reading is corrected.")
+            return redirect("support:dispute", public_id)
+    return render(request, "support/correct.html", {"dispute": dispute, "form": form})
+
+
+@requires(escalations.CORRECT)
+@once
+def hand_over(request: HttpRequest, public_id: str) -> HttpResponse:
+    dispute, form = _dispute(public_id), HandOverForm(request.POST or None)
+    if form.is_valid():
+        escalations.hand_over(
+            dispute=dispute, user=user_of(request), now=timezone.now(), **form.cleaned_data
+        )
+        messages.success(request, f"{dispute} is handed over to finance.")
+        return redirect("support:dispute", public_id)
+    return render(request, "support/hand_over.html", {"dispute": dispute, "form": form})
 
 
 @requires(FILE)
