@@ -1,11 +1,13 @@
 PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/.installed
+INSTALLED_FOR_DEMO := .venv/.installed-for-demo
+EXTRAS :=
 PORT ?= 8000
 
 .PHONY: demo test lint install constraints
 
-demo: $(INSTALLED)
+demo: $(INSTALLED_FOR_DEMO)
 	@exec $(BIN)/billsleuth demo --port $(PORT)
 
 test: $(INSTALLED)
@@ -22,15 +24,16 @@ lint: $(INSTALLED)
 
 install: $(INSTALLED)
 
-$(INSTALLED): pyproject.toml constraints.txt
+$(INSTALLED): EXTRAS := [dev]
+$(INSTALLED) $(INSTALLED_FOR_DEMO): pyproject.toml constraints.txt
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Python 3.11 or later is needed.")'
 	@if command -v uv >/dev/null; then \
 		uv venv --quiet --allow-existing --python $(PYTHON) .venv && \
-		uv pip install --quiet --python .venv --compile-bytecode -c constraints.txt -e '.[dev]'; \
+		uv pip install --quiet --python .venv --compile-bytecode -c constraints.txt -e '.$(EXTRAS)'; \
 	else \
-		$(PYTHON) -m venv .venv && $(BIN)/python -m pip install -c constraints.txt -e '.[dev]'; \
+		$(PYTHON) -m venv .venv && $(BIN)/python -m pip install -c constraints.txt -e '.$(EXTRAS)'; \
 	fi
-	@touch $@
+	@touch $@ $(INSTALLED_FOR_DEMO)
 
 constraints:
 	uv pip compile --quiet --extra dev --python-version 3.11 --no-header --no-annotate \

@@ -3,16 +3,19 @@ import signal
 import pytest
 from django.contrib.auth.models import Group
 from django.core.cache import cache
+from django.db import connection
 from hypothesis import settings as hypothesis_settings
 
 from billing.audit import triggers
 from billing.models import FinanceSettings, User
+from billsleuth_site import collector
 from investigations.access import roles
 from tests.kit import browser
 from tests.kit.installation import COMPANY, Installation, Template
 from tests.kit.model_server import ModelServer
 from tests.kit.stripe_account import StripeServer, account
 
+collector.tune()
 hypothesis_settings.register_profile("seeded", derandomize=True, database=None, deadline=None)
 hypothesis_settings.load_profile("seeded")
 # A shell's background job ignores Ctrl-C, and so would the processes that tests interrupt.
@@ -40,7 +43,7 @@ def committed(transactional_db):
 def person(request):
     if "committed" not in request.fixturenames:
         request.getfixturevalue("db")
-    FinanceSettings.objects.update(**COMPANY)  # Or none of these people could issue a note.
+    FinanceSettings.objects.update(**COMPANY)  # A flush takes the template's away.
 
     def make(name, role=roles.REVIEWER, **fields):
         user = User.objects.create_user(name, password="correct horse", **fields)
@@ -75,6 +78,14 @@ def agent(person):
 def template(tmp_path_factory):
     with Template(tmp_path_factory.mktemp("template")) as migrated:
         yield migrated
+
+
+@pytest.fixture(scope="session")
+def django_db_setup(template, tmp_path_factory):
+    """In place of pytest-django's, which would run the migrations a second time."""
+    with Installation(tmp_path_factory.mktemp("database"), template) as copy:
+        connection.settings_dict["NAME"] = copy.database
+        yield
 
 
 @pytest.fixture

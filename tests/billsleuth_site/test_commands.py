@@ -52,8 +52,8 @@ def test_the_deployment_check_is_clean_behind_tls(installation):
     assert "no issues" in installation.run("check", "--deploy", "--fail-level=WARNING").stdout
 
 
-def test_the_web_process_loads_neither_the_graph_nor_the_tools(installation):
-    code = "import sys, billsleuth_site.urls; print({'langgraph', 'mcp', 'langchain_openai'} & set(sys.modules))"
+def test_the_web_process_loads_neither_the_graph_nor_the_tools_nor_the_typesetter(installation):
+    code = "import sys, billsleuth_site.urls; print({'langgraph', 'mcp', 'langchain_openai', 'typst'} & set(sys.modules))"
     assert installation.python(code) == "set()"
 
 

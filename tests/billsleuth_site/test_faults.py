@@ -7,6 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from billsleuth_site.celery import REQUEUE_SECONDS
 from tests.kit.company import MESSAGE, ledger
 from tests.kit.helpdesk import Helpdesk
 from tests.kit.installation import Installation, eventually, kill_group
@@ -47,7 +48,7 @@ def test_a_killed_worker_repeated_tasks_and_a_dispute_that_always_crashes(instal
     ).json()["id"]
     helpdesk.file(1)
     installation.python(
-        "from investigations import leases\nfor each in Dispute.objects.all(): leases.wake(each)"
+        "from investigations.jobs import leases\nfor each in Dispute.objects.all(): leases.wake(each)"
     )
 
     first = installation.start("worker")
@@ -60,7 +61,10 @@ def test_a_killed_worker_repeated_tasks_and_a_dispute_that_always_crashes(instal
     assert installation.python(RESULTS_STORED) == "20"
 
 
-def test_work_resumes_within_a_minute_after_all_of_serve_is_killed(installation):
+def test_work_resumes_within_a_minute_after_all_of_serve_is_killed(installation, settings):
+    # The default lease would only add its length, in which a new `serve` starts up.
+    assert settings.BILLSLEUTH_LEASE_SECONDS + REQUEUE_SECONDS <= 35
+    installation.env |= SHORT_LEASE
     helpdesk = Helpdesk(installation, 30)
     serving = installation.serve()
     helpdesk.file(30)

@@ -48,7 +48,8 @@ def test_over_stdio(books):
 def test_over_http_a_draft_reaches_the_approval_queue(books):
     token = books.run("create_token", "desktop", "--customer", "C-1").stdout.strip()
     books.log_in_to_api()
-    books.serve()
+    books.start("worker")
+    books.start_web()
 
     async def connect(**options):
         async with httpx2.AsyncClient(

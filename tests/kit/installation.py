@@ -52,6 +52,7 @@ class Installation(ExitStack):
         self.url = f"http://127.0.0.1:{self.port}"
         self.env = os.environ | {"BILLSLEUTH_HOME": str(home)} | variables
         self.http = self.enter_context(httpx.Client(base_url=self.url, trust_env=False, timeout=20))
+        self.database = str(home / "billsleuth.sqlite3")
         home.mkdir(exist_ok=True)
         if POSTGRES and "DATABASE_URL" not in variables:
             self.database = f"test_billsleuth_{uuid4().hex}"
@@ -105,7 +106,7 @@ class Installation(ExitStack):
             os.waitpid(process.pid, os.WUNTRACED)
             if "DATABASE_URL" in self.env:
                 return True
-            with closing(sqlite3.connect(self.home / "billsleuth.sqlite3", timeout=2)) as database:
+            with closing(sqlite3.connect(self.database, timeout=2)) as database:
                 try:
                     return database.execute("BEGIN IMMEDIATE")
                 except sqlite3.OperationalError:
