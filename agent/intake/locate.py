@@ -7,7 +7,8 @@ from decimal import Decimal
 
 from pydantic import BaseModel
 
-from agent.intake import Ask, AskKind, Reading, When
+from agent.intake.clues import Ask, AskKind, Reading, When
+from agent.intake.lexicon import REFERENCE
 from agent.intake.quoting import plain
 from agent.tools.results import InvoiceSummary
 from billing.engine.records import InvoiceStatus
@@ -19,6 +20,7 @@ STATEMENT_DELAY = timedelta(days=5)
 REMEMBERED = timedelta(days=190)  # Nobody asks about an older event without saying when it was.
 _DIGITS = re.compile(r"\d+")
 _CODE = re.compile(r"(?<![\w/-])[A-Z]{1,10}[/_-]?\d[\w/-]{0,60}", re.ASCII | re.IGNORECASE)
+_MONEY = re.compile(r"(?:usd|eur|gbp|jpy|chf|cny|rmb|kwd)\d", re.IGNORECASE)
 _NOT_COUNTING = ("void", "draft")
 
 Invoices = Sequence[InvoiceSummary]
@@ -97,20 +99,17 @@ def _changed(recent: Invoices, invoices: Invoices, *, must_rise: bool) -> Invoic
 
 
 def _unknown(reading: Reading, invoices: Invoices) -> list[str]:
-    """Only what has the shape of this customer's invoice numbers: "#4471" may be an order."""
+    """Codes that are called an invoice or look like this customer's. "#4471" may be an order."""
     names = {plain(name).casefold() for i in invoices for name in (i.id, i.number)}
     shapes = {_DIGITS.sub("0", name) for name in names}
-    money = {
-        str(value) for amount in reading.amounts if amount.is_money for value in amount.readings
-    }
-    quoted = [*reading.references, *_CODE.findall(reading.text)]
+    called = [m["reference"] for m in REFERENCE.finditer(reading.text) if m["noun"]]
+    codes = [code for code in called if _CODE.match(code) and not _MONEY.match(code)]
+    for code in (*_CODE.findall(reading.text), *set(called) & set(reading.references)):
+        codes += [code] * (_DIGITS.sub("0", code.casefold()) in shapes)
     return [
-        reference
-        for reference in dict.fromkeys(each.rstrip("/_-") for each in quoted)
-        if len(reference) > 3
-        and reference not in money
-        and _DIGITS.sub("0", reference.casefold()) in shapes
-        and not any(reference.casefold().lstrip("0") in name for name in names)
+        code
+        for code in dict.fromkeys(each.rstrip("/_-") for each in codes)
+        if len(code) > 3 and not any(code.casefold().lstrip("0") in name for name in names)
     ]
 
 

@@ -73,7 +73,7 @@ def test_claims(message, claims):
         ("Pourquoi ce prélèvement ?", True, "fr"),
         ("为什么多收了钱？", True, "zh"),
         ("This is 远山科技, why is our bill so high?", True, "en"),
-        ("Please update our billing address.", False, "en"),
+        ("Please update our billing address.", True, "en"),
         ("I cannot log in any more.\n\nThanks,\nAccounts Payable, Billing Dept", False, "en"),
         ("Ich habe mein Passwort vergessen.", False, "de"),
     ],

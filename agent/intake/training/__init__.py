@@ -1,0 +1,1 @@
+"""Builds and measures the trained reader. The product itself never imports this."""
