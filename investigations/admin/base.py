@@ -37,6 +37,10 @@ class ReadOnlyInline(_ReadOnly, TabularInline):  # type: ignore[misc]
     extra = 0
 
 
+class _CountingPaginator(Paginator[Any]):
+    template_name = "desk/pages.html"
+
+
 class ReadOnlyAdmin(_ReadOnly, ModelAdmin):  # type: ignore[misc]
     """It does not count its rows, so that a long list opens as fast as a short one."""
 
@@ -47,7 +51,7 @@ class ReadOnlyAdmin(_ReadOnly, ModelAdmin):  # type: ignore[misc]
 
     def get_paginator(self, request: HttpRequest, queryset: Any, per_page: int, *args: Any) -> Any:
         """But a list with actions must, since it offers to select them all."""
-        return (Paginator if self.actions else self.paginator)(queryset, per_page, *args)
+        return (_CountingPaginator if self.actions else self.paginator)(queryset, per_page, *args)
 
 
 class OwnPageAdmin(ReadOnlyAdmin):
