@@ -23,6 +23,7 @@ from billing.money import as_decimal, money_text, percent_text
 from billing.sentences import english_date
 from investigations.admin.base import AuditedAdmin, ReadOnlyAdmin, ReadOnlyInline
 from investigations.admin.site import site
+from investigations.disputes import agreed_facts
 from investigations.web.parts.access import user_of
 from investigations.web.search import find_customers
 
@@ -61,6 +62,11 @@ class CustomerAdmin(ReadOnlyAdmin):
 
     def get_search_results(self, request: HttpRequest, queryset: Any, search_term: str) -> Any:
         return (queryset & find_customers(search_term) if search_term else queryset), False
+
+    def render_change_form(self, request: HttpRequest, context: Any, **kwargs: Any) -> Any:
+        customer = context["original"]
+        context |= {"customer": customer, "agreed_facts": agreed_facts.added_for(customer)}
+        return super().render_change_form(request, context, **kwargs)
 
     @admin.display(description="Go to")
     def related(self, customer: models.Customer) -> str:

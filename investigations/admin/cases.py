@@ -15,6 +15,7 @@ from billing.engine.records import EventType
 from billing.errors import RefusedError
 from billing.ledger.books import check_customer
 from billing.models import Customer, Invoice
+from billing.sentences import english_date
 from investigations.admin import forms
 from investigations.admin.base import action_page
 from investigations.admin.site import site
@@ -57,6 +58,7 @@ def dispute_page(request: HttpRequest, pk: int) -> HttpResponse:
         "dispute",
         title=str(dispute),
         runs=runs,
+        agreed_facts=agreed_facts.added_for(dispute.customer),
         has_difference=is_escalated and _differing(dispute).exists(),
         **dispute_context(dispute),
     )
@@ -146,6 +148,15 @@ def run_again(request: HttpRequest, pk: int) -> HttpResponse:
     )
 
 
+def _origin(request: HttpRequest, customer: Customer) -> str:
+    """The dispute that the person came from, or else the customer's page."""
+    if dispute := customer.disputes.filter(
+        pk=Dispute.pk_of(request.GET.get("dispute", ""))
+    ).first():
+        return _page_of(dispute)
+    return reverse("admin:billing_customer_change", args=[customer.pk])
+
+
 @site.page("customers/<int:pk>/fact/", "add_fact", "billing.add_factedit")
 def add_fact(request: HttpRequest, pk: int) -> HttpResponse:
     customer = get_object_or_404(Customer, pk=pk)
@@ -161,7 +172,25 @@ def add_fact(request: HttpRequest, pk: int) -> HttpResponse:
             agreed_facts.add_event(type_=EventType(kind), **data, **who)
         return "The fact is added. This customer's open disputes are being investigated again."
 
-    origin = customer.disputes.filter(pk=Dispute.pk_of(request.GET.get("dispute", ""))).first()
-    back = _page_of(origin) if origin else reverse("admin:billing_customer_change", args=[pk])
+    back = _origin(request, customer)
     intro = f"For {customer}. Someone else must approve any credit on this account afterwards."
     return action_page(request, form, perform, title="Add an agreed fact", intro=intro, back=back)
+
+
+@site.page("customers/<int:pk>/fact/<slug:key>/withdraw/", "withdraw_fact", "billing.add_factedit")
+def withdraw_fact(request: HttpRequest, pk: int, key: str) -> HttpResponse:
+    customer = get_object_or_404(Customer, pk=pk)
+    form, back = forms.ReasonForm(request.POST or None), _origin(request, customer)
+    fact = next((each for each in agreed_facts.added_for(customer) if each.key == key), None)
+    if fact is None:
+        messages.error(request, "That fact is no longer on record.")
+        return redirect(back)
+
+    def perform(data: dict[str, Any]) -> str:
+        agreed_facts.withdraw(
+            customer=customer, key=key, user=user_of(request), now=timezone.now(), **data
+        )
+        return "The fact is withdrawn. This customer's open disputes are being investigated again."
+
+    intro = f"{fact.words}, from {english_date(fact.day)}. Issued credit notes stay as they are."
+    return action_page(request, form, perform, title="Withdraw the fact", intro=intro, back=back)

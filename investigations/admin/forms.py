@@ -4,11 +4,11 @@ from typing import Any
 
 from django import forms
 from django.core.validators import MaxValueValidator, MinValueValidator
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 
 from billing.diagnosis.remedies import Purpose
-from billing.engine.records import EventType
-from billing.models import Coupon, Customer, Invoice
+from billing.engine.records import CouponKind, EventType
+from billing.models import Coupon, CreditNote, Customer, ImportedCreditNote, Invoice
 from billing.money import to_minor
 from investigations.accounting import exports
 from investigations.disputes.filing import MAX_MESSAGE_LENGTH
@@ -45,6 +45,17 @@ class SeenForm(forms.Form):
 
 class SettleForm(forms.Form):
     reference = forms.CharField(max_length=255, help_text="Of the refund or the balance entry.")
+
+
+class MatchForm(forms.Form):
+    is_same = forms.TypedChoiceField(
+        choices=[("yes", "Yes"), ("no", "No")], coerce=lambda answer: answer == "yes"
+    )
+
+    def __init__(self, *args: Any, note: CreditNote, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        imported = ImportedCreditNote.objects.filter(invoice__customer=note.customer_id)
+        self.fields["theirs"] = forms.ModelChoiceField(imported)
 
 
 class ReplyForm(forms.Form):
@@ -114,7 +125,7 @@ class FactForm(forms.Form):
     unit_price = forms.DecimalField(
         required=False, min_value=0, help_text="For a price: per seat and period."
     )
-    coupon = forms.ModelChoiceField(Coupon.objects.order_by("external_id"), required=False)
+    coupon = forms.ModelChoiceField(Coupon.objects.none())  # Holds its place in the order.
     reason = reason_field("Where this is written down")
 
     def __init__(self, *args: Any, customer: Customer, **kwargs: Any) -> None:
@@ -123,6 +134,10 @@ class FactForm(forms.Form):
         subscriptions = customer.subscriptions.order_by("-start_date")
         self.fields["subscription"] = forms.ModelChoiceField(
             subscriptions, required=False, initial=subscriptions.first()
+        )
+        usable = Q(kind=CouponKind.PERCENT) | Q(currency__in=("", customer.currency))
+        self.fields["coupon"] = forms.ModelChoiceField(
+            Coupon.objects.filter(usable).order_by("external_id"), required=False
         )
         self.order_fields(["kind", "subscription"])
 

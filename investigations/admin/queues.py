@@ -15,7 +15,6 @@ from investigations.admin.site import site
 from investigations.approval.decisions import APPROVE
 from investigations.models import Dispute, Draft, Escalation
 from investigations.templatetags.billsleuth import age, badge, booked, settlement
-from investigations.web.dashboard import NEEDS_A_PERSON
 from investigations.web.search import search_disputes, search_notes
 
 
@@ -143,7 +142,7 @@ class EscalationQueue(DisputeList):
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Any]:
         disputes: QuerySet[Any] = super().get_queryset(request)
-        return disputes.filter(NEEDS_A_PERSON)
+        return disputes.filter(Dispute.NEEDS_A_PERSON)
 
     @admin.display(description="Why a person must look")
     def reason(self, dispute: Dispute) -> str:

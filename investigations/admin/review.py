@@ -24,7 +24,7 @@ from investigations.admin import forms
 from investigations.admin.base import action_page, as_download, record_export
 from investigations.admin.batches import QUEUE
 from investigations.admin.site import site
-from investigations.approval import controls, decisions, outlook, payouts
+from investigations.approval import controls, decisions, matches, outlook, payouts
 from investigations.approval.decisions import APPROVE, Outcome, Seen
 from investigations.disputes import outcome
 from investigations.models import Delivery
@@ -69,6 +69,7 @@ def note_page(request: HttpRequest, pk: int) -> HttpResponse:
     }
     if note.number:
         context["document"] = document_of(note)
+        context["match"] = matches.offer_for(note)
     if note.status == CreditNote.Status.DRAFT:
         context |= _decision_context(request, note, account)
         if investigated:
@@ -168,6 +169,24 @@ def settle(request: HttpRequest, pk: int) -> HttpResponse:
     return action_page(
         request, form, perform, title=f"Settle {note}", intro=intro, back=_page_of(note)
     )
+
+
+@site.page("notes/<int:pk>/match/", "match", decisions.SETTLE)
+@require_POST
+def match(request: HttpRequest, pk: int) -> HttpResponse:
+    note = _note(pk)
+    if (form := forms.MatchForm(request.POST, note=note)).is_valid():
+        data = form.cleaned_data
+        try:
+            matches.decide_match(note=note, user=user_of(request), now=timezone.now(), **data)
+        except RefusedError as error:
+            messages.error(request, error.message)
+        else:
+            verdict = "is the same money as" if data["is_same"] else "counts beside"
+            messages.success(request, f"{data['theirs']} {verdict} {note}.")
+    else:
+        messages.error(request, "That is no longer a possible match.")
+    return redirect(_page_of(note))
 
 
 @site.page("notes/<int:pk>/reverse/", "reverse", "billing.reverse_creditnote")

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from datetime import datetime, time, timedelta
 from functools import partial
-from itertools import pairwise
+from itertools import islice, pairwise
 from statistics import median
 from typing import Any
 
@@ -16,15 +16,13 @@ from billing.diagnosis.causes import label_of
 from billing.engine.periods import add_months
 from billing.models import CreditNote
 from billing.money import money_text
+from investigations.approval import matches
 from investigations.models import Dispute
 
 SAMPLE = 500
 MONTHS = 12
+MATCHES_SHOWN = 10
 AGES = {"Under a day": 0, "1 to 3 days": 1, "3 to 7 days": 3, "Over a week": 7}
-# A question handed over beside a draft does not wait for the draft.
-NEEDS_A_PERSON = Q(status=Dispute.Status.ESCALATED) | Q(
-    ~Q(escalation_reason=""), status=Dispute.Status.AWAITING_APPROVAL
-)
 
 
 @dataclass(frozen=True)
@@ -54,7 +52,7 @@ def _open_disputes(now: datetime) -> dict[str, Any]:
         str(days): Count("pk", Q(filed_at__lt=now - timedelta(days=days))) for days in (1, 3, 7)
     }
     counts = Dispute.objects.filter(status__in=Dispute.OPEN).aggregate(
-        **{"0": Count("pk")}, **older, escalated=Count("pk", NEEDS_A_PERSON)
+        **{"0": Count("pk")}, **older, escalated=Count("pk", Dispute.NEEDS_A_PERSON)
     )
     at_least = [*(counts[str(days)] for days in AGES.values()), 0]
     ageing = {label: at_least[index] - at_least[index + 1] for index, label in enumerate(AGES)}
@@ -103,6 +101,7 @@ def dashboard_context(now: datetime) -> dict[str, Any]:
     return {
         **_open_disputes(now),
         "drafts": CreditNote.objects.approvable().count(),
+        "offers": list(islice(matches.offers(), MATCHES_SHOWN)),
         "time_to_answer": _duration(answered.values_list("filed_at", "answered_at")),
         "time_to_approve": _duration(row[1:] for row in decisions if row[0] != "rejected"),
         "rejection_rate": f"{rejected / len(decisions):.0%}" if decisions else "–",

@@ -10,9 +10,19 @@ from billing.audit import COMMAND_LINE
 from investigations.access import roles
 from investigations.accounting import uploads
 from investigations.admin import site
+from investigations.disputes import agreed_facts
 from investigations.models import Delivery, Dispute, UnmatchedTicket, Upload
 from investigations.sweeps import checking
-from tests.kit.company import approve, drafted, fresh, investigated, issued, load, refused
+from tests.kit.company import (
+    approve,
+    drafted,
+    fresh,
+    investigated,
+    issued,
+    load,
+    refused,
+    their_credit,
+)
 
 MARKUP = "<img src=x onerror=alert(1)>"
 SUPPORT, AUDITOR, REVIEWER, MANAGER = (
@@ -31,6 +41,7 @@ ACCESS = [
     ("support:follow_up", "post", "public_id", {SUPPORT, MANAGER}),
     ("admin:index", "get", None, READERS),
     ("admin:note", "get", "draft", READERS),
+    ("admin:note", "get", "issued", READERS),
     ("admin:note_pdf", "get", "issued", READERS),
     ("admin:evidence_pack", "get", "issued", READERS),
     ("admin:dispute", "get", "dispute", READERS),
@@ -55,6 +66,8 @@ ACCESS = [
     ("admin:open_disputes", "post", "sweep", DECIDERS),
     ("admin:reverse", "post", "issued", {MANAGER}),
     ("admin:add_fact", "post", "customer", {MANAGER}),
+    ("admin:withdraw_fact", "post", "fact", {MANAGER}),
+    ("admin:match", "post", "issued", DECIDERS),
     ("admin:upload", "post", None, {MANAGER}),
     ("admin:uploaded", "get", "upload", {MANAGER}),
     ("admin:ledger_template", "get", None, {MANAGER}),
@@ -80,9 +93,13 @@ def things(person):
     delivery = Delivery.objects.create(
         kind="zendesk", status="failed", problem=MARKUP, created_at=timezone.now()
     )
+    models.CustomerChange.objects.create(
+        customer=note.customer, valid_from="2030-01-01", tax_exempt=True, origin="finance"
+    )
+    load(their_credit("22.00", reason=MARKUP))  # A possible match.
     ticket = UnmatchedTicket.objects.create(ticket="1", requester=MARKUP, messages=[[MARKUP, ""]])
     return {
-        "delivery": delivery.pk, "ticket": ticket.pk,
+        "delivery": delivery.pk, "ticket": ticket.pk, "fact": [note.customer_id, agreed_facts.added_for(note.customer)[0].key],
         "issued": note.pk, "draft": draft.pk, "dispute": dispute.pk, "public_id": dispute.public_id,
         "customer": note.customer_id, "invoice": note.invoice_id, "sweep": run.pk, "upload": upload.pk, "settings": 1, "run": dispute.investigation_id,
     }  # fmt: skip
@@ -96,7 +113,8 @@ def test_the_access_table_covers_every_page():
 def test_each_role_against_each_page_and_action(client, person, things, role):
     client.force_login(person("visitor", role))
     for name, method, about, allowed in ACCESS:
-        url = reverse(name, args=[things[about]] if about else [])
+        args = things[about] if about == "fact" else [things[about]] if about else []
+        url = reverse(name, args=args)
         response = getattr(client, method)(url, follow=True)
         assert response.status_code == (200 if role in allowed else 403), name
         assert (

@@ -20,6 +20,7 @@ from tests.kit.company import (
     ledger,
     load,
     payment,
+    their_credit,
     unexplained_ledger,
 )
 
@@ -99,12 +100,13 @@ def test_a_double_click_reports_what_the_first_click_did(desk_of, manager):
 def test_an_expired_login_comes_back_to_the_page_and_says_that_nothing_was_done(desk_of, reviewer):
     note = drafted()
     desk = desk_of(reviewer, page_of(note))
-    desk.context.clear_cookies()
-    desk.page.get_by_label("I confirm").check()
-    desk.submit("Approve")
-    desk.log_in("reviewer1")
-    desk.sees("nothing was done")
-    assert desk.page.url.endswith(page_of(note))
+    for lost in ({"name": "sessionid"}, {}):  # The CSRF cookie can go too.
+        desk.context.clear_cookies(**lost)
+        desk.page.get_by_label("I confirm").check()
+        desk.submit("Approve")
+        desk.log_in("reviewer1")
+        desk.sees("nothing was done")
+        assert desk.page.url.endswith(page_of(note))
     assert fresh(note).status == "draft"
 
 
@@ -151,6 +153,29 @@ def test_an_escalation_offers_only_what_can_be_done(desk_of, reviewer, manager):
     desk.submit("Add an", **{"Agreed on": "2026-04-01", "Unit price": "12", "Where": "Mail"})
     desk.sees("The fact is added")
     assert desk.page.url.endswith(page_of(differing)), later
+    desk.sees("From 1 Apr 2026: Price of 12.00 USD")
+    desk.follow("Withdraw")
+    desk.submit("Withdraw", Reason="Wrong customer")
+    desk.sees("The fact is withdrawn")
+    assert desk.page.url.endswith(page_of(differing))
+    assert not SubscriptionEvent.objects.filter(origin="finance").exists()
+
+
+def test_an_imported_note_that_may_be_ours_is_offered_as_a_match(desk_of, reviewer):
+    same, separate = issued(reviewer), issued(reviewer, customer="C-2")
+    load(their_credit("22.00", reason="Ticket 7"))
+    load(their_credit("22.00", "C-2/2", id="Y"))
+    desk = desk_of(reviewer, "/admin/")
+    desk.follow("CN-000001")
+    desk.sees("Ticket 7")
+    desk.submit("Yes, the same money")
+    desk.sees("X is the same money as CN-000001")
+    desk.follow("Dashboard")
+    desk.follow("CN-000002")
+    desk.submit("No, a separate credit")
+    desk.sees("Y counts beside CN-000002")
+    desk.misses("lacks our number")
+    assert [fresh(note).settlement_reference for note in (same, separate)] == ["X", ""]
 
 
 def test_closing_starts_from_a_true_text_and_misses_no_new_question(desk_of, reviewer):
