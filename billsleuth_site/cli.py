@@ -7,6 +7,7 @@ from contextlib import ExitStack
 
 from django.core.exceptions import ImproperlyConfigured
 
+from billsleuth_site import collector
 from billsleuth_site.home import home_path
 
 # Whatever could reach real books or real people.
@@ -30,6 +31,7 @@ def _isolate(home: str) -> None:
 
 
 def main() -> None:
+    collector.tune()
     os.environ["DJANGO_SETTINGS_MODULE"] = "billsleuth_site.settings"
     command = sys.argv[1] if len(sys.argv) > 1 else ""
     with ExitStack() as stack:

@@ -99,7 +99,6 @@ def sqlite(home: Path, timeout: float) -> dict[str, Any]:
             "timeout": timeout,
             "transaction_mode": "IMMEDIATE",
         },
-        "TEST": {"NAME": str(home / "test.sqlite3")},
     }
 
 

@@ -15,7 +15,7 @@ from billing.diagnosis.expected_lines import (
     expected_lines,
     meter_readings,
 )
-from billing.engine.records import CreditPurpose, LineKind
+from billing.engine.records import LineKind
 from billing.money import amount_text, price_text, quantity_text
 from billing.sentences import fill
 
@@ -111,7 +111,6 @@ class Recomputation(Comparison):
     miscalculated: list[LineSum] = []
     usage: list[MeterReading] = []
     is_made_good: bool = Field(False, description="It was overcharged, and nothing is left to owe")
-    not_paid_out: str = Field("0", description="Of `made_good`: approved, and not yet settled")
 
     @model_validator(mode="after")
     def _from_format_1(self) -> Self:
@@ -166,11 +165,6 @@ def recompute(check: InvoiceCheck, account: Iterable[InvoiceCheck]) -> Recomputa
     setting = reasons.setting_of(check, everything)
     previous = setting.previous.invoice if setting.previous else None
     beyond = remedies.beyond_invoice(check)
-    unsettled = sum(
-        note.amount
-        for note in check.invoice.issued_notes
-        if not note.is_settled and note.purpose != CreditPurpose.GOODWILL
-    )
     return Recomputation(
         **dict(compare(check)),
         verdict=check.verdict,
@@ -188,7 +182,6 @@ def recompute(check: InvoiceCheck, account: Iterable[InvoiceCheck]) -> Recomputa
         previous_total=amount_text(previous.total, currency) if previous else None,
         format=FORMAT,
         is_made_good=check.is_made_good,
-        not_paid_out=amount_text(unsettled, currency),
         caveat=check.invoice.caveat,
         netted=amount_text(check.netted, currency) if check.netted else None,
         undercharge=amount_text(check.undercharge, currency) if check.undercharge else None,

@@ -274,7 +274,6 @@ class Credit(NamedTuple):
     settlement: str = ""
     purpose: str = ""
     is_ours: bool = False
-    is_settled: bool = True  # False for one of ours that is still to be paid out.
 
 
 class OwnRefund(NamedTuple):

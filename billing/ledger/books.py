@@ -205,9 +205,7 @@ def _load_credits(
         same = pairing.same.get(ours.pk)
         settlement = (same and same.settlement) or ours.route
         credits[ours.invoice].append(
-            records.Credit(
-                ours.amount, settlement, ours.credit_purpose, True, bool(ours.settled_at)
-            )
+            records.Credit(ours.amount, settlement, ours.credit_purpose, is_ours=True)
         )
     for note in pairing.separate:
         credits[note.invoice].append(records.Credit(note.amount, note.settlement, note.purpose))

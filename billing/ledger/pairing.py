@@ -21,7 +21,6 @@ class Ours(NamedTuple):
     route: str
     pk: int
     decided_at: datetime
-    settled_at: datetime | None
 
     @property
     def credit_purpose(self) -> CreditPurpose:

@@ -138,7 +138,7 @@ def our_notes(first: int, last: int) -> Rows:
     )
     return issued.order_by("decided_at", "pk").values_list(
         *("invoice_id", "remedy", "amount", "returned_before", "number", "purpose", "route"),
-        *("pk", "decided_at", "settled_at"),
+        *("pk", "decided_at"),
     )
 
 

@@ -16,13 +16,13 @@ from billing.ledger.books import lock_customer
 from billing.log_context import logging_for
 from investigations.disputes import events, outcome, trail
 from investigations.disputes.evidence import save_evidence, stored_evidence
-from investigations.disputes.languages import known_language
+from investigations.disputes.languages import known_language, letterheads
 from investigations.disputes.model_access import model_for
 from investigations.disputes.reports import asks_as_reported
 from investigations.jobs import leases
 from investigations.jobs.leases import Lease
 from investigations.jobs.runner import Runner
-from investigations.models import Dispute, FollowUp, Letterhead
+from investigations.models import Dispute, FollowUp
 
 if TYPE_CHECKING:
     from agent.follow_ups.answering import Answered
@@ -62,7 +62,7 @@ def _answer(follow_up: FollowUp) -> "Answered":
         received_at=follow_up.received_at,
         language=dispute.corrected_language,
         known_language=known_language(dispute),
-        letterheads=Letterhead.by_language(),
+        letterheads=letterheads(),
     )
     model = model_for(dispute, dispute.investigation_id, may_wait=follow_up.needs_model)
     scope = Scope(dispute.customer, WORKER, dispute.public_id, dispute.investigation_id)

@@ -15,13 +15,13 @@ from agent.llm.spend import model_mode
 from billing.audit import WORKER
 from billing.log_context import logging_for
 from investigations.disputes import results, status, trail
-from investigations.disputes.languages import known_language
+from investigations.disputes.languages import known_language, letterheads
 from investigations.disputes.model_access import model_for
 from investigations.disputes.status import Change
 from investigations.jobs import leases
 from investigations.jobs.leases import Lease, LeaseLostError
 from investigations.jobs.runner import Runner
-from investigations.models import Dispute, Investigation, Letterhead
+from investigations.models import Dispute, Investigation
 
 logger = logging.getLogger(__name__)
 
@@ -79,7 +79,7 @@ def _investigate(lease: Lease[Dispute], investigation: Investigation, may_wait: 
         language=dispute.corrected_language,
         known_language=known_language(dispute),
         asks=dispute.corrected_asks,
-        letterheads=Letterhead.by_language(),
+        letterheads=letterheads(),
     )
     scope = Scope(dispute.customer, WORKER, dispute.public_id, investigation.pk)
     model = model_for(dispute, investigation.pk, may_wait=may_wait)

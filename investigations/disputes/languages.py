@@ -1,11 +1,12 @@
-"""The language in which a customer was last answered, for a message too short to tell."""
+"""What a reply needs to know of languages: the customer's last, and the company's letterheads."""
 
 from typing import Any
 
 from django.db.models import QuerySet
 
+from agent import contract
 from billing.ledger.prepared import prepared
-from investigations.models import Dispute
+from investigations.models import Dispute, Letterhead
 
 
 @prepared
@@ -15,4 +16,10 @@ def _latest(customer_pk: int) -> QuerySet[Any, Any]:
 
 
 def known_language(dispute: Dispute) -> str:
+    """For a message that is too short to tell."""
     return dispute.language or next((each for (each,) in _latest(dispute.customer_id)), "")
+
+
+def letterheads() -> dict[str, contract.Letterhead]:
+    rows = Letterhead.objects.values("language", "greeting", "signature", "sender")
+    return {row["language"]: contract.Letterhead.model_validate(row) for row in rows}

@@ -16,9 +16,10 @@ from billing.models import AuditEntry, CreditNote
 from billing.money import amount_text
 from investigations.disputes import events, status, trail
 from investigations.disputes.evidence import save_evidence, stored_evidence, with_amounts_of
+from investigations.disputes.languages import letterheads
 from investigations.disputes.status import Change
 from investigations.jobs import leases
-from investigations.models import Dispute, Letterhead, Rewording
+from investigations.models import Dispute, Rewording
 
 _ANSWERED_BY_MONEY = (AskKind.GOODWILL, AskKind.SERVICE_CREDIT, AskKind.UNRECORDED_AGREEMENT)
 _BEYOND_MONEY = frozenset(AskKind).difference(_ANSWERED_BY_MONEY)
@@ -45,7 +46,7 @@ def state_of(note: CreditNote) -> NoteState:
 def stored_brief(dispute: Dispute) -> Brief:
     assert dispute.investigation
     brief = Brief.model_validate(dispute.investigation.brief)
-    brief.letterhead = Letterhead.by_language().get(brief.language, brief.letterhead)
+    brief.letterhead = letterheads().get(brief.language, brief.letterhead)
     return brief
 
 

@@ -1,7 +1,5 @@
 from django.db import models
 
-from agent import contract
-
 
 class Letterhead(models.Model):
     """How replies in one language begin and end. An empty field keeps the shipped wording."""
@@ -15,8 +13,3 @@ class Letterhead(models.Model):
 
     def __str__(self) -> str:
         return f"Letterhead ({self.language})"
-
-    @classmethod
-    def by_language(cls) -> dict[str, contract.Letterhead]:
-        rows = cls.objects.values("language", "greeting", "signature", "sender")
-        return {row["language"]: contract.Letterhead.model_validate(row) for row in rows}

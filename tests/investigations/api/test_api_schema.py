@@ -11,7 +11,8 @@ NOT_APPLICABLE = "positive_data_acceptance"
 
 @pytest.mark.any_database
 def test_schemathesis_finds_no_fault(installation, tmp_path):
-    installation.serve()
+    installation.start("worker")
+    installation.start_web()
     installation.log_in_to_api()
     http = installation.http
     assert http.post("/api/v1/ledger/", json=ledger()).is_success

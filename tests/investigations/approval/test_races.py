@@ -12,7 +12,7 @@ from django.utils import timezone
 from billing.audit import COMMAND_LINE
 from billing.credit_notes import drafting, issuing
 from billing.errors import RefusedError
-from billing.models import AuditEntry, CreditNote, Customer
+from billing.models import AuditEntry, Counter, CreditNote, Customer
 from investigations.approval import decisions
 from investigations.disputes import filing
 from investigations.models import ApiClient, Dispute
@@ -79,7 +79,7 @@ def test_two_approvals_issue_once(is_locked, meet_at, reviewer, second_reviewer)
 
 def test_approvals_for_different_customers_leave_no_gap(is_locked, meet_at, reviewer):
     notes = [drafted(customer=f"C-{n}") for n in (1, 2)]
-    meet_at(issuing.Counter, "save")
+    meet_at(Counter, "save")
     together(*(lambda note=note: approve(note, reviewer) for note in notes))
     assert ({fresh(note).number for note in notes} == {"CN-000001", "CN-000002"}) == is_locked
 
