@@ -1,6 +1,7 @@
 """A draft's end: issued as a frozen, numbered document, or rejected. Then settled or reversed."""
 
 from datetime import datetime
+from itertools import islice
 
 from billing import audit
 from billing.credit_notes import composing, events, numbering, pdf, typesetting
@@ -127,8 +128,8 @@ def _require_complete(issuer: Party) -> None:
 
 
 def _require_printable(where: str, *texts: str) -> None:
-    if missing := typesetting.unprintable("\n".join(texts)):
-        shown = ", ".join(f"{each} {typesetting.code_points(each)}" for each in missing[:5])
+    if missing := list(islice(typesetting.unprintable("\n".join(texts)), 5)):
+        shown = ", ".join(f"{each} {typesetting.code_point(each)}" for each in missing)
         raise RefusedError(
             "unprintable",
             f"No font can print {shown} in {where}. Correct the text, or have an administrator "

@@ -100,21 +100,23 @@ def typeset(template: bytes, data: dict[str, Any], day: date) -> bytes:
     return pdf
 
 
-def unprintable(text: str) -> list[str]:
-    """The characters that no font has, each with its accents."""
-    characters = dict.fromkeys(_characters(_without_controls(text)))
-    return list(_failing([each for each in characters if not each.isascii()]))
+def unprintable(text: str) -> Iterator[str]:
+    """The characters that no font has."""
+    characters = [each for each in dict.fromkeys(_without_controls(text)) if not each.isascii()]
+    # A private character means what its user's font says, whatever a shipped font has there.
+    private = [] if _own_files() else [c for c in characters if unicodedata.category(c) == "Co"]
+    yield from private
+    yield from _failing([each for each in characters if each not in private])
 
 
 def printable(text: str) -> str:
     """For text that can no longer be corrected: what no font has shows as its code."""
-    missing = set(unprintable(text))
-    characters = _characters(_without_controls(text))
-    return "".join(code_points(each) if each in missing else each for each in characters)
+    codes = {ord(each): code_point(each) for each in unprintable(text)}
+    return _without_controls(text).translate(codes)
 
 
-def code_points(character: str) -> str:
-    return "".join(f"[U+{ord(each):04X}]" for each in character)
+def code_point(character: str) -> str:
+    return f"[U+{ord(character):04X}]"
 
 
 def is_right_to_left(line: str) -> bool:
@@ -130,20 +132,10 @@ def _without_controls(text: str) -> str:
     )
 
 
-def _characters(text: str) -> list[str]:
-    characters: list[str] = []
-    for each in text:
-        if characters and characters[-1] != "\n" and unicodedata.category(each)[0] == "M":
-            characters[-1] += each
-        else:
-            characters.append(each)
-    return characters
-
-
 def _failing(characters: Sequence[str]) -> Iterator[str]:
     if not characters:
         return
-    text = " ".join(characters)
+    text = " ".join(characters)  # Apart, or a known accent could hide an unknown letter.
     trial = {"fonts": families(text), "text": text}
     try:
         typeset(_TRIAL, trial, date(2000, 1, 1))

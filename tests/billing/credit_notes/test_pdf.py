@@ -7,6 +7,7 @@ from billing.audit import triggers
 from billing.credit_notes import checks, issuing
 from billing.credit_notes.document import document_of
 from billing.credit_notes.pdf import draw, render_pdf
+from billing.credit_notes.typesetting import printable
 from billing.models import CreditNote, CreditNotePdf, Customer, FinanceSettings
 from investigations.approval import decisions
 from tests.kit.company import approve, by, drafted, fresh, issued, refused
@@ -88,6 +89,20 @@ def test_a_character_that_no_font_has_is_refused_until_one_is_added(reviewer, se
     settings.BILLSLEUTH_PDF_FONTS = [str(font)]
     approve(note, reviewer)
     assert b"SourceCodePro" in poppler("pdffonts", render_pdf(fresh(note)), "-")
+
+
+@pytest.mark.any_database
+@pytest.mark.parametrize(
+    ("text", "shown"),
+    [
+        ("A😇", "A[U+1F607]"),
+        ("😇\u0ac9", "[U+1F607]\u0ac9"),
+        ("\uf8ff", "[U+F8FF]"),
+        ("\ufeffe\u0301\x07\r\n远", "é \n远"),
+    ],
+)
+def test_what_no_font_has_is_never_dropped_or_swapped(text, shown):
+    assert printable(text) == shown
 
 
 def test_the_pdf_is_the_one_made_at_issue(reviewer, settings):
