@@ -14,7 +14,7 @@ from tests.kit.company import approve, by, drafted, fresh, issued, refused
 from tests.kit.documents import lines_on, poppler, text_of
 
 pytestmark = pytest.mark.django_db
-LONG_ADDRESS = "\n".join(f"Floor {n}" for n in range(120))
+LONG_ADDRESS = "\n".join(f"Row {n}" for n in range(120))
 
 
 def addressed_to(note, **party):
@@ -75,7 +75,7 @@ def test_a_long_name_and_address_flow_over_pages(reviewer):
     Customer.objects.update(address=LONG_ADDRESS)
     approve(note, reviewer)
     text = text_of(render_pdf(fresh(note)))
-    assert all(part in text for part in ("W" * 200, "Floor0", "Floor119", "Page4of4", "22.00USD"))
+    assert all(part in text for part in ("W" * 200, "Row0", "Row119", "Page4of4", "22.00USD"))
 
 
 @pytest.mark.any_database
@@ -152,7 +152,7 @@ def test_a_note_of_format_1_gives_its_pdf_whatever_it_holds_and_can_be_reversed(
         }
     )  # fmt: skip
     text = text_of(render_pdf(fresh(note)))
-    assert all(part in text for part in ("Acme[U+E0A0]", "Floor119", "10%", "22.00USD"))
+    assert all(part in text for part in ("Acme[U+E0A0]", "Row119", "10%", "22.00USD"))
 
     reversal = decisions.reverse(note=note, reason="Oops", **by(manager))
     assert [line[1:] for line in lines_on(reversal)] == [("-20.00", [("10", "-2.00")])]
