@@ -28,7 +28,7 @@ def test_no_table_keeps_what_the_customer_or_staff_wrote(reviewer, manager):
     approve(fresh(note), reviewer)
     decisions.settle(note=note, reference="To Zebedee's account", **by(reviewer))
     escalations.close(dispute=fresh(dispute), reply="Done, Zebedee.", **by(reviewer))
-    assert {"billing.CreditNote", "investigations.Investigation"} < set(tables_with("zebedee"))
+    assert {"billing.CreditNote", "investigations.FollowUp"} < set(tables_with("zebedee"))
 
     erase_customer(customer=dispute.customer, actor=COMMAND_LINE, now=timezone.now())
     assert tables_with("zebedee") == []
