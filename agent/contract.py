@@ -1,17 +1,20 @@
 """What goes into an investigation and what comes out. Importable without LangGraph."""
 
-from datetime import datetime
+from datetime import date, datetime
+from decimal import Decimal
 from enum import StrEnum
 
 from pydantic import BaseModel, Field
 
 from agent.evidence import Evidence
-from agent.intake import Ask
+from agent.intake import Ask, AskKind
 from agent.llm.forms import SubmitFindings
-from agent.tools.results import InvoiceSummary, MissingRecord
+from agent.tools.results import InvoiceBalance, InvoiceSummary, MissingRecord, PlanRecord, Quote
 from billing.diagnosis.recomputation import Recomputation
+from billing.engine.records import InvoiceStatus
 
 BRIEF_FORMAT = 2
+ABOUT_A_BILL = (AskKind.CHECK_BILL, AskKind.EXPLAIN_BILL)
 
 
 class Action(StrEnum):
@@ -49,9 +52,18 @@ class Request(BaseModel):
     letterheads: dict[str, Letterhead] = {}  # By language.
 
 
+def can_be_shown(invoice: InvoiceSummary, currency: str) -> bool:
+    """A reply has one currency, and says nothing of an invoice that was never sent."""
+    return invoice.currency == currency and invoice.status != InvoiceStatus.DRAFT
+
+
 class Examined(BaseModel):
     summary: InvoiceSummary
     result: Recomputation
+
+    @property
+    def is_undercharged(self) -> bool:
+        return Decimal(self.result.difference or 0) < 0
 
 
 class Handover(BaseModel):
@@ -63,6 +75,52 @@ class Handover(BaseModel):
 
     def __str__(self) -> str:
         return f"{self.invoice_id}: {self.reason}" if self.invoice_id else self.reason
+
+
+class BilledSum(BaseModel):
+    amount: str
+    quantity: str | None = None  # With the unit price, where one line is their product.
+    unit_price: str | None = None
+
+
+class LineChange(BaseModel):
+    kind: str
+    plan: str
+    before: BilledSum | None
+    now: BilledSum | None
+
+
+class Change(BaseModel):
+    """An invoice against the one before it, as both were billed."""
+
+    previous_number: str
+    previous_total: str
+    difference: str
+    lines: list[LineChange]
+
+
+class PlanQuote(BaseModel):
+    plan: PlanRecord
+    quote: Quote
+    is_asked: bool  # False: it is only listed for comparison.
+
+
+class Answers(BaseModel):
+    """What the books held for the asks, on the day of the message."""
+
+    as_of: date | None = None
+    changes: dict[str, Change] = {}  # By invoice.
+    balances: dict[str, InvoiceBalance] = {}  # By invoice.
+    next_bills: list[Quote] = []
+    plan_quotes: list[PlanQuote] = []
+
+
+class Found(BaseModel):
+    """What came of a message's asks."""
+
+    asks: list[HandledAsk] = []
+    answers: Answers = Answers()
+    handovers: list[Handover] = []
 
 
 class ModelView(BaseModel):
@@ -83,9 +141,11 @@ class Brief(BaseModel):
     is_notice: bool = False
     is_closed: bool = False  # A person has closed the dispute, so nobody is looking any more.
     asks: list[HandledAsk] = []
+    answers: Answers = Answers()
     topics: list[str] = []
     asked: list[str] = []
     unmatched_amount: bool = False
+    unknown_references: list[str] = []  # Quoted as invoice numbers, and none.
     invoices: dict[str, Examined] = {}
     explanations: dict[str, list[str]] = {}  # By invoice: reasons to tell, the likeliest first.
     root_causes: list[str] = []
@@ -95,6 +155,17 @@ class Brief(BaseModel):
     model_view: ModelView | None = None
     missing: list[MissingRecord] = []
     undercharge: str = "0"
+
+    @property
+    def is_about_a_bill(self) -> bool:
+        """A notice has no asks, and nor has a brief of format 1."""
+        return not self.asks or any(ask.kind in ABOUT_A_BILL for ask in self.asks)
+
+    def asks_for(self, kind: AskKind, *details: str) -> bool:
+        return any(ask.kind == kind and (not details or ask.detail in details) for ask in self.asks)
+
+    def is_looked_into(self, invoice_id: str) -> bool:
+        return not self.is_closed and any(h.invoice_id == invoice_id for h in self.handovers)
 
 
 class NoteState(BaseModel):

@@ -6,7 +6,7 @@ from decimal import Decimal
 from pydantic import BaseModel
 
 from agent.tools.calls import Called
-from agent.tools.results import AccountVerdicts, DraftRecord, InvoiceSummary, Quote
+from agent.tools.results import AccountVerdicts, DraftRecord, InvoiceBalance, InvoiceSummary, Quote
 from billing.diagnosis.causes import label_of
 from billing.diagnosis.expected_lines import ExpectedLine
 from billing.diagnosis.recomputation import Recomputation
@@ -131,6 +131,24 @@ def from_quote(call: Called[Quote]) -> list[Evidence]:
     total = ("quote", f"Price of the period from {quote.start_date}", quote.total)
     facts = [*_line_facts(quote.lines), total]
     return sourced(call.tool, call.audit_id, quote.subscription_id, facts)
+
+
+def from_balance(balance: InvoiceBalance, tool: str, audit_id: int) -> list[Evidence]:
+    facts: list[Fact] = [
+        ("billed", "Billed total", balance.total),
+        ("open", "Still to pay", balance.due),
+        ("from_balance", "Settled from the account balance", balance.from_balance),
+        ("refunded", "Paid back", balance.refunded),
+        *(
+            ("credited", "Credit note of the billing system", each)
+            for each in balance.their_credits
+        ),
+        *(("credited", f"Credit note {each.number}", each.amount) for each in balance.our_credits),
+    ]
+    for each in balance.payments:
+        key, claim = ("attempt", "Failed attempt") if each.has_failed else ("payment", "Payment")
+        facts.append((key, f"{claim} of {each.payment_date or 'no date'}", each.amount))
+    return sourced(tool, audit_id, balance.invoice_id, (f for f in facts if Decimal(f[2] or 0)))
 
 
 def _amounts_among(subject: str, details: dict[str, str]) -> Iterator[Fact]:

@@ -3,22 +3,27 @@
 from datetime import date
 from zoneinfo import ZoneInfo
 
-from agent import evidence
+from agent import credits, evidence
 from agent import write_up as writer
-from agent.contract import Action, Examined, Handover, NoteState, Request
+from agent.asks.lookup import Lookup
+from agent.asks.reading import read
+from agent.contract import Action, Examined, Handover, Letterhead, NoteState, Request
+from agent.evidence import Evidence
 from agent.grounding import Facts, without_unsupported
-from agent.intake import Reading, read_message
-from agent.intake.claims import not_on_record
+from agent.intake import AskKind, Reading
+from agent.intake.claims import describe
 from agent.intake.locate import Location
 from agent.intake.locate import locate as locate_invoices
 from agent.llm import cross_check, writing
-from agent.llm.reading import is_understood, read_with
 from agent.state import Context, Listed, State, Update
 from agent.tools import results
 from agent.tools.calls import ToolFailedError, Tools
-from agent.verdict import action_for, conclude
+from agent.verdict import action_for, conclude, with_outcomes
 from agent.write_up.note import model_paragraph
+from agent.write_up.writer import amounts_in
+from billing.diagnosis.causes import CAUSES
 from billing.diagnosis.recomputation import Recomputation
+from billing.diagnosis.remedies import REMEDIES, Purpose
 
 # Refusals that a person must settle. Any other means that the books moved, and the run is repeated.
 _FOR_A_PERSON = ("declined", "over_cap")
@@ -31,12 +36,15 @@ async def intake(state: State, context: Context) -> Update:
     )
     customer = call.result
     if request.is_notice:
-        reading = Reading(language=writer.language_in(customer.country))
-    else:
-        today = local_today(request, customer)
-        reading = read_message(request.message, today)
-        if context.model and (state.mode == "always" or not is_understood(reading)):
-            reading = await read_with(context.model, request.message, reading, today)
+        chosen = request.language or request.known_language
+        return {
+            "customer": customer,
+            "reading": Reading(language=chosen or writer.language_in(customer.country)),
+        }
+    today = local_today(request, customer)
+    reading = await read(
+        request, today, context.model, is_first=True, always_ask_model=state.mode == "always"
+    )
     return {"customer": customer, "reading": reading}
 
 
@@ -68,35 +76,44 @@ async def locate(state: State, context: Context) -> Update:
     return {"invoices": invoices, "location": location, "reading": reading}
 
 
+async def examine_invoice(
+    tools: Tools, listed: Listed, *, as_billed: bool
+) -> tuple[Examined, list[Evidence]]:
+    call = await tools.call(Recomputation, "recompute_invoice", invoice_id=listed.summary.id)
+    facts = evidence.from_listing(listed.summary, listed.audit_id)
+    facts += evidence.from_recomputation(call)
+    facts += evidence.billed_by_kind(call) if as_billed else []
+    return Examined(summary=listed.summary, result=call.result), facts
+
+
 async def examine(state: State, context: Context) -> Update:
-    customer_id, location = state.request.customer_id, state.location
-    account = await context.tools.call(
-        results.AccountVerdicts, "check_account", customer_id=customer_id
+    assert state.customer
+    tools, reading, location = context.tools, state.reading, state.location
+    account = await tools.call(
+        results.AccountVerdicts, "check_account", customer_id=state.request.customer_id
     )
     facts, examined = evidence.from_account(account), {}
+    wants_lines = any(ask.kind == AskKind.EXPLAIN_BILL for ask in reading.asks)
     for verdict in account.result.invoices:
         id_ = verdict.invoice_id
-        if verdict.causes or verdict.doubt or id_ in (*location.asked, *location.also_fitting):
-            call = await context.tools.call(Recomputation, "recompute_invoice", invoice_id=id_)
-            listed = state.invoices[id_]
-            examined[id_] = Examined(summary=listed.summary, result=call.result)
-            facts += evidence.from_listing(listed.summary, listed.audit_id)
-            facts += evidence.from_recomputation(call)
+        is_asked = id_ in (*location.asked, *location.also_fitting)
+        if verdict.causes or verdict.doubt or is_asked:
+            examined[id_], its = await examine_invoice(
+                tools, state.invoices[id_], as_billed=is_asked and wants_lines
+            )
+            facts += its
 
-    unrecorded = []
-    if state.reading.claims and location.asked:
-        timelines = await context.tools.call(
-            results.Timelines, "get_subscription_timeline", customer_id=customer_id
-        )
-        asked = state.invoices[location.asked[0]].summary
-        unrecorded = not_on_record(state.reading.claims, timelines.result.subscriptions, asked)
-        missing = [("claim", "Mentioned by the customer, not on record", c) for c in unrecorded]
-        facts += evidence.sourced(timelines.tool, timelines.audit_id, asked.id, missing)
+    today = local_today(state.request, state.customer)
+    invoices = {id_: listed.summary for id_, listed in state.invoices.items()}
+    lookup = Lookup(tools, state.customer, reading, today, invoices, location, examined)
+    found = await lookup.find()
+    claims = (describe(ask) for ask in found.asks if ask.kind == AskKind.UNRECORDED_AGREEMENT)
     return {
         "account": account.result,
         "examined": examined,
-        "unrecorded_claims": unrecorded,
-        "evidence": facts,
+        "found": found,
+        "unrecorded_claims": list(dict.fromkeys(claims)),
+        "evidence": facts + lookup.evidence,
     }
 
 
@@ -110,7 +127,12 @@ async def verify(state: State, context: Context) -> Update:
         unrecorded_claims=state.unrecorded_claims,
         is_notice=state.request.is_notice,
         account=state.account,
+        found=state.found,
     )
+    brief.letterhead = state.request.letterheads.get(brief.language, Letterhead())
+    # A line, a rise or a payment that the reply accounts for is no unknown charge.
+    quoted = {value for each in state.reading.amounts if each.is_money for value in each.readings}
+    brief.unmatched_amount &= quoted.isdisjoint(amounts_in(state.evidence))
     if state.findings or state.no_findings_because:
         brief = cross_check.with_model_view(
             brief, state.findings, state.no_findings_because, must_agree=state.mode == "always"
@@ -133,9 +155,7 @@ async def draft(state: State, context: Context) -> Update:
                     raise
                 handovers.append(Handover(kind=error.code, invoice_id=id_, reason=error.reason))
             else:
-                drafts.append(
-                    NoteState(**dict(call.result), invoice_number=examined.summary.number)
-                )
+                drafts.append(_as_drafted(call.result, examined))
                 facts += evidence.from_draft(call)
 
     if drafts:
@@ -144,10 +164,27 @@ async def draft(state: State, context: Context) -> Update:
         facts += evidence.of_total(
             amounts, last.source_tool, last.audit_id, state.request.customer_id
         )
-    brief = state.brief.model_copy(update={"handovers": handovers})
+    brief = with_outcomes(state.brief.model_copy(update={"handovers": handovers}))
+    # A reviewer may have changed the amount of a draft that was open already.
+    facts += credits.as_evidence(brief, drafts, state.request.customer_id, None)
     if action_for(brief, drafts) != Action.EXPLAIN_ONLY:
         brief.reasons = []
     return {"brief": brief, "drafts": drafts, "evidence": facts}
+
+
+def _as_drafted(draft: results.DraftRecord, examined: Examined) -> NoteState:
+    purpose = REMEDIES[draft.remedy].purpose
+    return NoteState(
+        **dict(draft),
+        invoice_number=examined.summary.number,
+        purpose=purpose,
+        proven_amount=next(o.amount for o in examined.result.owed if o.remedy == draft.remedy),
+        is_confirmed=not any(
+            each.rests_on
+            and CAUSES[each.cause].is_about_payment == (purpose == Purpose.SECOND_PAYMENT)
+            for each in examined.result.causes
+        ),
+    )
 
 
 async def write_up(state: State, context: Context) -> Update:

@@ -5,7 +5,7 @@ from typing import Annotated, Any, Protocol
 
 from pydantic import BaseModel
 
-from agent.contract import Brief, Examined, NoteState, Request, Step
+from agent.contract import Brief, Examined, Found, NoteState, Request, Step
 from agent.evidence import Evidence, numbered
 from agent.intake import Reading
 from agent.intake.locate import Location
@@ -31,6 +31,7 @@ class State(BaseModel):
     location: Location = Location()
     account: AccountVerdicts | None = None
     examined: dict[str, Examined] = {}
+    found: Found = Found()
     unrecorded_claims: list[str] = []
 
     messages: Annotated[list[Message], operator.add] = []

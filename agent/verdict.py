@@ -4,20 +4,37 @@ from collections.abc import Iterator, Mapping, Sequence
 from decimal import Decimal
 
 from agent import credits
-from agent.contract import Action, Brief, Examined, Handover, NoteState
-from agent.intake import Reading
+from agent.contract import (
+    ABOUT_A_BILL,
+    BRIEF_FORMAT,
+    Action,
+    Brief,
+    Examined,
+    Found,
+    Handover,
+    NoteState,
+    Outcome,
+)
+from agent.intake import AskKind, Reading
 from agent.intake.locate import Location
 from agent.tools.results import AccountVerdicts
 from billing.diagnosis.causes import MISSING_INVOICE
 from billing.diagnosis.check import Verdict
 from billing.diagnosis.reasons import REASONS
 from billing.diagnosis.recomputation import Recomputation
+from billing.diagnosis.remedies import Purpose
 from billing.engine.records import InvoiceStatus
 
 MAX_REASONS = 3
 NO_ERROR = "no_error"
 NOT_BILLING = "not_billing"
-_REPORTED_AS_ROOT_CAUSE = (Verdict.UNEXPLAINED, Verdict.UNVERIFIABLE, NOT_BILLING)
+# The root causes that are no cause: each sends a dispute to a person.
+DOUBTS = frozenset({Verdict.UNEXPLAINED, Verdict.UNVERIFIABLE, NOT_BILLING})
+_NOT_ABOUT_MONEY = frozenset(AskKind).difference(
+    (AskKind.GOODWILL, AskKind.SERVICE_CREDIT, AskKind.UNRECORDED_AGREEMENT)
+)
+_ABOUT_PROVEN_MONEY = ("may_have_gone_back", "declined", "beyond_invoice", "over_cap")
+_TOPIC_OF_DETAIL = {"duplicate": "duplicate", "change": "increase", "credit": "refund"}
 
 
 def conclude(
@@ -29,43 +46,61 @@ def conclude(
     unrecorded_claims: Sequence[str],
     is_notice: bool,
     account: AccountVerdicts | None = None,
+    found: Found | None = None,
 ) -> Brief:
+    found = found or Found()
     results = {id_: each.result for id_, each in examined.items()}
+    is_about_a_bill = not found.asks or any(
+        ask.kind in (*ABOUT_A_BILL, AskKind.UNRECORDED_AGREEMENT) for ask in found.asks
+    )
+    questioned = location.asked if is_about_a_bill else []
     handovers = [
         handover
         for id_, result in results.items()
-        for handover in _handovers(result, id_ in location.asked, unrecorded_claims)
+        if id_ in questioned or is_notice or not _is_unexplained_undercharge(result)
+        for handover in _handovers(result, id_ in questioned, unrecorded_claims)
     ]
     if account and Decimal(account.unapplied):
-        handovers += _about_unapplied_money([results[id_] for id_ in location.asked], reading)
+        handovers += _about_unapplied_money([results[id_] for id_ in questioned], reading)
     if not is_notice and not any(result.owed for result in results.values()):
         if not reading.is_billing and not handovers:
             handovers.append(Handover(kind=NOT_BILLING, reason="The message is not about a bill."))
-        elif reading.is_billing and not location.asked:
+        elif reading.is_billing and is_about_a_bill and not location.asked:
             reason = "The customer has no invoices on record."
             handovers.append(Handover(kind=Verdict.UNVERIFIABLE, reason=reason))
 
-    verdicts = [h for h in handovers if h.kind in _REPORTED_AS_ROOT_CAUSE]
+    verdicts = [handover for handover in handovers if handover.kind in DOUBTS]
+    if found.handovers:  # They say it better, in the customer's words.
+        handovers = [h for h in handovers if h.kind != NOT_BILLING] + found.handovers
     causes = {cause.cause for result in results.values() for cause in result.causes}
     missing = account.missing if account else []
     causes |= {MISSING_INVOICE.name for _ in missing}
     concerned = {h.invoice_id for h in verdicts} | {id_ for id_, r in results.items() if r.causes}
     unsure = {handover.invoice_id for handover in handovers}
+    # An invoice that fits as well is usually the one that a change is measured against.
+    also_fitting = [] if found.answers.changes else location.also_fitting
     covered = location.asked + [
-        id_ for id_ in location.also_fitting if not any(_doubts_when_asked(results[id_]))
+        id_ for id_ in also_fitting if not any(_doubts_when_asked(results[id_]))
     ]
-    explanations = {
-        id_: _likeliest(results[id_], reading.topics)
-        for id_ in covered
-        if id_ not in unsure and not results[id_].causes
-    }
+    explanations = explanations_of(
+        {
+            id_: results[id_]
+            for id_ in covered
+            if id_ not in unsure and not results[id_].causes and not results[id_].doubt
+        },
+        reading,
+    )
     return Brief(
+        format=BRIEF_FORMAT,
         language=reading.language,
         currency=currency,
         is_notice=is_notice,
+        asks=found.asks,
+        answers=found.answers,
         topics=reading.topics,
         asked=covered,
         unmatched_amount=location.unmatched_amount,
+        unknown_references=location.unknown_references,
         invoices=dict(examined),
         explanations=explanations,
         root_causes=sorted(causes | {h.kind for h in verdicts}) or [NO_ERROR],
@@ -77,6 +112,40 @@ def conclude(
     )
 
 
+def with_outcomes(brief: Brief) -> Brief:
+    """A question about a bill is not answered while a person must look at that bill."""
+    about_books = (each for each in brief.handovers if each.kind not in list(AskKind))
+    if not any(each.invoice_id in ("", *brief.asked) for each in about_books):
+        return brief
+    handed_over = {"outcome": Outcome.HANDED_OVER}
+    asks = [a.model_copy(update=handed_over) if a.kind in ABOUT_A_BILL else a for a in brief.asks]
+    return brief.model_copy(update={"asks": asks})
+
+
+def open_handovers(brief: Brief, notes: Sequence[NoteState]) -> list[Handover]:
+    """Those that no person has dealt with by setting an amount."""
+    counting = credits.counting(notes)
+    return [each for each in brief.handovers if not any(_deals_with(n, each) for n in counting)]
+
+
+def _deals_with(note: NoteState, handover: Handover) -> bool:
+    if handover.invoice_id not in ("", note.invoice_id) or handover.kind in _NOT_ABOUT_MONEY:
+        return False
+    if note.purpose == Purpose.GOODWILL and handover.kind in _ABOUT_PROVEN_MONEY:
+        return False
+    is_lowered = Decimal(note.amount) < Decimal(note.proven_amount or 0)
+    return note.is_by_hand or (is_lowered and handover.kind == "declined")
+
+
+def is_right(result: Recomputation) -> bool:
+    return result.verdict == Verdict.RIGHT and not any(_doubts_when_asked(result))
+
+
+def explanations_of(results: Mapping[str, Recomputation], reading: Reading) -> dict[str, list[str]]:
+    topics = [*reading.topics, *(_TOPIC_OF_DETAIL.get(ask.detail, "") for ask in reading.asks)]
+    return {id_: _likeliest(result, topics) for id_, result in results.items()}
+
+
 def action_for(brief: Brief, drafts: Sequence[NoteState]) -> Action:
     """It holds after a decision too: a proven draft that was rejected was still the action."""
     if any(credits.counts(note.status) or not note.is_by_hand for note in drafts):
@@ -84,9 +153,10 @@ def action_for(brief: Brief, drafts: Sequence[NoteState]) -> Action:
     return Action.ESCALATE if brief.handovers else Action.EXPLAIN_ONLY
 
 
-def is_made_good(result: Recomputation) -> bool:
-    overcharge = Decimal(result.difference or 0) - Decimal(result.netted or 0)
-    return bool(result.causes) and not result.holds and 0 < overcharge <= Decimal(result.made_good)
+def _is_unexplained_undercharge(result: Recomputation) -> bool:
+    """It costs the customer nothing, so it is the sweep's to raise, unless they ask about it."""
+    is_short = Decimal(result.difference or 0) < 0 and not Decimal(result.overpaid)
+    return result.doubt == Verdict.UNEXPLAINED and is_short
 
 
 def _about_unapplied_money(asked: Sequence[Recomputation], reading: Reading) -> Iterator[Handover]:
@@ -142,6 +212,6 @@ def _likeliest(result: Recomputation, topics: Sequence[str]) -> list[str]:
 
 
 def _reasons(results: Mapping[str, Recomputation], explanations: dict[str, list[str]]) -> list[str]:
-    names = ["already_resolved"] if any(map(is_made_good, results.values())) else []
+    names = ["already_resolved"] if any(each.is_made_good for each in results.values()) else []
     names += [name for each in explanations.values() for name in each if REASONS[name].reported]
     return list(dict.fromkeys(names))[:MAX_REASONS]

@@ -1,37 +1,38 @@
-"""Reads a follow-up, fetches what its answers need, and asks the model about whatever is left."""
+"""Answers a follow-up as a first message is answered, with the notes as they stand now."""
 
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, field
-from datetime import date
+from collections.abc import Mapping
 
 from pydantic import BaseModel
 
-from agent import evidence
-from agent.contract import Brief, Examined, HandledAsk, Handover, NoteState, Request
+from agent import credits, evidence
+from agent.asks.lookup import Lookup
+from agent.asks.reading import read
+from agent.contract import ABOUT_A_BILL, Brief, HandledAsk, Handover, Letterhead, NoteState, Request
 from agent.evidence import Evidence
-from agent.follow_ups import answers
-from agent.follow_ups.questions import QUESTIONS, Asked, questions_in
 from agent.grounding import Facts
-from agent.intake import Reading, read_message
-from agent.intake.locate import locate
+from agent.intake import Ask, AskKind, Reading
+from agent.intake.locate import Location, locate
 from agent.llm import writing
 from agent.llm.chat import Model
-from agent.nodes import all_invoices, local_today
+from agent.nodes import all_invoices, examine_invoice, local_today
 from agent.tools import results
-from agent.tools.calls import ToolFailedError, Tools
-from agent.write_up import LANGUAGES
-from agent.write_up.reply import letter
-from agent.write_up.voice import Voice
-from billing.diagnosis.recomputation import Recomputation
-from billing.sentences import translatable as _
+from agent.tools.calls import Tools
+from agent.verdict import explanations_of, is_right
+from agent.write_up import LANGUAGES, follow_up_reply
+from agent.write_up.passed_on import UNREAD
 
-MAX_PLANS = 4
-Answer = Callable[[Voice], Iterable[str]]
+# The report's names for what was asked, each with its kind and details.
+QUESTIONS = {
+    "credit_status": (AskKind.PAYMENT_STATUS, ("credit",)),
+    "refund_route": (AskKind.PAYMENT_STATUS, ("refund_route",)),
+    "breakdown": (AskKind.EXPLAIN_BILL, ("", "breakdown", "change")),
+    "next_payment": (AskKind.NEXT_BILL, ("",)),
+    "plan_price": (AskKind.NEXT_BILL, ("plan_price",)),
+}
+_NAMES_NO_INVOICE = ("none", "question")
 
 
-class Standing(BaseModel):
-    """The dispute as it is now."""
-
+class DisputeSoFar(BaseModel):
     brief: Brief
     notes: list[NoteState]
     evidence: list[Evidence]
@@ -48,142 +49,94 @@ class Answered(BaseModel):
     language: str = "en"
 
 
-async def answer_follow_up(
-    request: Request, standing: Standing, tools: Tools, model: Model | None
+def questions_among(asks: list[Ask]) -> list[str]:
+    return [
+        name
+        for name, (kind, details) in QUESTIONS.items()
+        if any(ask.kind == kind and ask.detail in details for ask in asks)
+    ]
+
+
+async def answer(
+    request: Request, dispute: DisputeSoFar, tools: Tools, model: Model | None
 ) -> Answered:
-    id_ = request.customer_id
+    id_, earlier = request.customer_id, dispute.brief
     customer = (await tools.call(results.CustomerRecord, "get_customer", customer_id=id_)).result
-    plans = (await tools.call(results.Plans, "list_plans", customer_id=id_)).result.plans
     today = local_today(request, customer)
-    reading = read_message(request.message, today)
-    asked = questions_in(reading.text, plans)
-    # A few words say too little about the language, so the dispute's holds.
-    is_telling = len(reading.text) > 15 or not reading.text.isascii()
-    language = reading.language if is_telling and not reading.language_is_a_guess else ""
-    language = language or standing.brief.language
+    known_language = request.known_language or earlier.language
+    request = request.model_copy(update={"known_language": known_language})
+    reading = await read(request, today, model, is_first=False)
+    listed = await all_invoices(tools, id_)
+    invoices = {id_: each.summary for id_, each in listed.items()}
+    location = _locate(reading, invoices, dispute)
 
-    desk = _Desk(tools, standing, customer, plans, reading, asked, today, list(standing.evidence))
-    paragraphs = await desk.paragraphs(asked.questions, language)
-    # Only a person can look into something that the customer says was agreed.
-    has_claim = bool(reading.claims) and "plan_price" not in asked.questions
-    is_open = asked.has_more or desk.is_stuck or has_claim
-    if model and not has_claim and (asked.has_more or language not in LANGUAGES):
-        known = [standing.reply, *await desk.paragraphs(list(QUESTIONS), language)]
-        facts = Facts(
-            standing.brief,
-            standing.notes,
-            desk.evidence,
-            "\n\n".join(known),
-            request.message,
-            language,
-            states_verdict=False,
-        )
-        if written := (await writing.answer(model, facts)).text:
-            return desk.answered(written.reply, needs_person=written.needs_person)
+    facts, fresh = [], {}
+    if any(ask.kind in (*ABOUT_A_BILL, AskKind.UNRECORDED_AGREEMENT) for ask in reading.asks):
+        for id_ in location.asked:
+            fresh[id_], its = await examine_invoice(tools, listed[id_], as_billed=True)
+            facts += its
+    examined = earlier.invoices | fresh
+    lookup = Lookup(tools, customer, reading, today, invoices, location, examined, earlier)
+    found = await lookup.find()
 
-    voice = desk.voice(language)
-    if is_open:
-        paragraphs.append(voice.say(_("We have passed your question on to a colleague.")))
-    paragraphs = paragraphs or [voice.say(_("Thank you for your message."))]
-    return desk.answered(letter(voice, paragraphs), needs_person=is_open)
+    # While a person has the dispute, no invoice is called right.
+    right = {i: e.result for i, e in fresh.items() if is_right(e.result) and not earlier.handovers}
+    brief = earlier.model_copy(
+        update={
+            "language": reading.language,
+            "letterhead": request.letterheads.get(reading.language, Letterhead()),
+            "asks": found.asks,
+            "answers": found.answers,
+            "topics": reading.topics,
+            "asked": location.asked,
+            "unknown_references": location.unknown_references,
+            "invoices": examined,
+            "explanations": explanations_of(right, reading),
+        }
+    )
+    facts += [*lookup.evidence, *credits.as_evidence(brief, dispute.notes, customer.id, None)]
+    known = evidence.numbered(dispute.evidence, facts)
+    answered = Answered(
+        reply=follow_up_reply(brief, dispute.notes, known, found.handovers),
+        questions=questions_among(reading.asks),
+        evidence=known,
+        needs_person=bool(found.handovers),
+        asks=found.asks,
+        handovers=found.handovers,
+        language=reading.language,
+    )
+    if model:
+        await _let_model_write(answered, model, brief, dispute, request.message)
+    return answered
 
 
-@dataclass
-class _Desk:
-    """Gathers evidence first and words it afterwards, since a voice states only what is proven."""
+def _locate(
+    reading: Reading, invoices: Mapping[str, results.InvoiceSummary], dispute: DisputeSoFar
+) -> Location:
+    """Where the message names no invoice, it means the one that the dispute is about."""
+    location = locate(reading, list(invoices.values()))
+    if location.clue not in _NAMES_NO_INVOICE:
+        return location
+    brief = dispute.brief
+    credited = [note.invoice_id for note in credits.counting(dispute.notes) or dispute.notes]
+    both = [id_ for id_ in credited if id_ in brief.asked]
+    meant = [id_ for id_ in both or credited or brief.asked or brief.invoice_ids if id_ in invoices]
+    return location.model_copy(update={"asked": meant[:1] or location.asked})
 
-    tools: Tools
-    standing: Standing
-    customer: results.CustomerRecord
-    plans: Sequence[results.PlanRecord]
-    reading: Reading
-    asked: Asked
-    today: date
-    evidence: list[Evidence]
-    is_stuck: bool = False
-    _gathered: dict[str, Answer] = field(default_factory=dict)
 
-    def voice(self, language: str) -> Voice:
-        return Voice(language, self.customer.currency, self.evidence)
-
-    def answered(self, reply: str, *, needs_person: bool) -> Answered:
-        return Answered(
-            reply=reply,
-            questions=self.asked.questions,
-            evidence=self.evidence,
-            needs_person=needs_person,
-        )
-
-    async def paragraphs(self, questions: Sequence[str], language: str) -> list[str]:
-        for question in questions:
-            if question not in self._gathered:
-                try:
-                    self._gathered[question] = await getattr(self, f"_{question}")()
-                except ToolFailedError:
-                    self._gathered[question], self.is_stuck = lambda voice: (), True
-        voice = self.voice(language)
-        return list(dict.fromkeys(p for name in questions for p in self._gathered[name](voice)))
-
-    def _learn(self, facts: Iterable[Evidence]) -> None:
-        self.evidence = evidence.numbered(self.evidence, facts)
-
-    async def _credit_status(self) -> Answer:
-        return lambda voice: [
-            answers.credit_status(voice, self.standing.brief, self.standing.notes)
-        ]
-
-    async def _refund_route(self) -> Answer:
-        return lambda voice: [answers.refund_route(voice, self.standing.brief, self.standing.notes)]
-
-    async def _breakdown(self) -> Answer:
-        brief = self.standing.brief
-        listed = await all_invoices(self.tools, self.customer.id)
-        location = locate(self.reading, [each.summary for each in listed.values()])
-        ids = location.asked if location.clue != "none" else brief.asked or brief.invoice_ids
-        if not (id_ := next(iter(ids or location.asked), None)):
-            raise ToolFailedError("no_invoice", "The customer has no invoices.")
-        call = await self.tools.call(Recomputation, "recompute_invoice", invoice_id=id_)
-        self._learn([*evidence.from_recomputation(call), *evidence.billed_by_kind(call)])
-        examined = Examined(summary=listed[id_].summary, result=call.result)
-        return lambda voice: answers.invoice_breakdown(voice, examined)
-
-    async def _next_payment(self) -> Answer:
-        quotes = [
-            await self._quote("preview_next_invoice", subscription_id=id_)
-            for id_ in self.customer.subscription_ids
-        ]
-        self.is_stuck |= not quotes
-        return lambda voice: answers.next_payments(voice, quotes)
-
-    async def _plan_price(self) -> Answer:
-        brief = self.standing.brief
-        disputed = [brief.invoices[id_].summary.subscription_id for id_ in brief.asked]
-        subscription_id = next(filter(None, [*disputed, *self.customer.subscription_ids]), "")
-        listed = sorted(self.plans, key=lambda plan: (plan.interval != "month", plan.interval))
-        plans = [
-            plan
-            for plan in self.asked.plans or listed
-            if not plan.meter and plan.model != "commitment"
-        ][:MAX_PLANS]
-        if not plans:
-            raise ToolFailedError("not_priceable", "What such a plan costs depends on the usage.")
-        quotes = [
-            await self._quote(
-                "price_plan", subscription_id=subscription_id, plan_id=p.id, seats=self.asked.seats
-            )
-            for p in plans
-        ]
-
-        def answer(voice: Voice) -> Iterable[str]:
-            if not self.asked.plans:
-                yield voice.say(_("We can quote only plans on our price list, such as these."))
-            yield from map(answers.plan_price, [voice] * len(plans), plans, quotes)
-
-        return answer
-
-    async def _quote(self, tool: str, **arguments: object) -> results.Quote:
-        call = await self.tools.call(
-            results.Quote, tool, after_date=self.today.isoformat(), **arguments
-        )
-        self._learn(evidence.from_quote(call))
-        return call.result
+async def _let_model_write(
+    answered: Answered, model: Model, brief: Brief, dispute: DisputeSoFar, message: str
+) -> None:
+    """It may answer what was not understood, or translate. It takes no hand-over away."""
+    kinds = {handover.kind for handover in answered.handovers}
+    if brief.language in LANGUAGES and not (kinds and kinds <= set(UNREAD)):
+        return
+    text = f"{dispute.reply}\n\n{answered.reply}"
+    facts = Facts(
+        brief, dispute.notes, answered.evidence, text, message, brief.language, states_verdict=False
+    )
+    if written := (await writing.answer(model, facts)).text:
+        answered.reply = written.reply
+        answered.needs_person |= written.needs_person
+    elif brief.language not in LANGUAGES:
+        answered.language = "en"

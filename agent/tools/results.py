@@ -1,6 +1,7 @@
 """What the tools return. Amounts are strings in major units, so that no float ever holds one."""
 
 from datetime import date, datetime
+from decimal import Decimal
 
 from pydantic import BaseModel, Field
 
@@ -121,6 +122,10 @@ class InvoiceBalance(BaseModel):
     their_credits: list[str] = Field(description="The billing system's credit notes")
     our_credits: list[IssuedCredit]
     doubt: str = Field(description="Why the books do not settle what is open")
+
+    @property
+    def is_open(self) -> bool:
+        return Decimal(self.due or 0) > 0
 
 
 class Statement(BaseModel):

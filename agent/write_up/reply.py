@@ -1,49 +1,48 @@
-"""The customer's reply: verdict and amount, then the cause with its arithmetic, then what is next.
+"""A reply: money that is owed, then the answers in the order asked, then what happens next.
 
-Nothing is promised before approval, an undercharge is never mentioned, and no figure from the
-customer's message is repeated.
+It is written anew from the brief and the notes after each decision. Nothing is promised before
+approval, an undercharge is never mentioned, and no amount from the message is repeated.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from decimal import Decimal
+from functools import cached_property
 
-from agent.contract import Brief, Examined, NoteState
+from agent import credits
+from agent.contract import ABOUT_A_BILL, Brief, Handover, Letterhead, NoteState, Outcome
 from agent.evidence import Evidence, total_of
-from agent.verdict import NOT_BILLING, is_made_good
-from agent.write_up.breakdown import breakdown
-from agent.write_up.voice import Voice
-from billing.diagnosis.causes import CAUSES, DUPLICATE_CHARGE
-from billing.diagnosis.check import Verdict
-from billing.diagnosis.reasons import REASONS
-from billing.diagnosis.recomputation import ProvenCause
-from billing.diagnosis.remedies import REMEDIES
+from agent.intake import AskKind
+from agent.verdict import DOUBTS
+from agent.write_up import decisions, passed_on, payments, quotes
+from agent.write_up.invoices import Invoices
+from agent.write_up.writer import Writer
 from billing.sentences import translatable as _
 
-_LEFT_OUT = {
-    Verdict.VOID: _("Invoice {invoice} was withdrawn and no longer counts."),
-    Verdict.REPLACED: _("Invoice {invoice} was withdrawn and no longer counts."),
-    Verdict.ACCEPTED: _(
-        "Our finance team has reviewed invoice {invoice}, and it stands as billed."
+MAX_REFERENCES = 3
+_THANKS = _("Thank you for your message.")
+# By whether the error is admitted, and whether we found it ourselves.
+_HEADLINES = {
+    (True, False): _(
+        "We have checked your account and found that we charged you {total_amount} too much. "
+        "We are sorry."
+    ),
+    (True, True): _(
+        "In a routine check we found an error in our billing: we charged you {total_amount} too "
+        "much. We are sorry."
+    ),
+    (False, False): _(
+        "We have checked your account, and a correction of {total_amount} may be due to you."
+    ),
+    (False, True): _(
+        "A routine check of our billing shows that a correction of {total_amount} may be due to "
+        "you."
     ),
 }
-_SHOULD_HAVE_BEEN = _(
-    "Invoice {invoice} of {issue_date} came to {billed_amount}. It should have been "
-    "{expected_amount}, which is {difference_amount} less."
-)
-_CAME_TO = _("Invoice {invoice} of {issue_date} came to {billed_amount}, for a whole period.")
-_PAID_TWICE = _("Invoice {invoice} of {issue_date} was paid more than once.")
-_TOOK_TOO_MUCH = _("We took too much for invoice {invoice} of {issue_date}.")
-_SAME_CAUSE = _("The cause is the same.")
-_ONLY_MOVED = _(
-    "Of that difference, {netted_amount} was left off another invoice for the same reason, so you "
-    "have not paid it twice."
-)
 
 
 def customer_reply(brief: Brief, notes: Sequence[NoteState], evidence: Sequence[Evidence]) -> str:
-    voice = Voice(brief.language, brief.currency, evidence)
-    return letter(voice, list(_Reply(voice, brief, notes).paragraphs()))
+    writer = Writer(brief.language, brief.currency, evidence)
+    return signed(writer, _Reply(writer, brief, notes).paragraphs(), brief.letterhead)
 
 
 def closing_reply(brief: Brief, notes: Sequence[NoteState], evidence: Sequence[Evidence]) -> str:
@@ -51,220 +50,204 @@ def closing_reply(brief: Brief, notes: Sequence[NoteState], evidence: Sequence[E
     return customer_reply(brief.model_copy(update={"is_closed": True}), notes, evidence)
 
 
-def letter(voice: Voice, paragraphs: Sequence[str]) -> str:
-    greeting, closing = voice.say(_("Hello,")), voice.say(_("Kind regards,\nThe billing team"))
-    return "\n\n".join([greeting, *filter(None, paragraphs), closing])
+def follow_up_reply(
+    brief: Brief,
+    notes: Sequence[NoteState],
+    evidence: Sequence[Evidence],
+    handovers: Sequence[Handover],
+) -> str:
+    """`brief` holds this message's asks and answers, and `handovers` what it leaves to a person."""
+    writer = Writer(brief.language, brief.currency, evidence)
+    reply = _Reply(writer, brief, notes, is_follow_up=True)
+    sentences = list(passed_on.by_kind(writer, handovers))
+    if len(sentences) < len(handovers):
+        sentences.append(writer.say(_("We have passed your question on to a colleague.")))
+    elif handovers:
+        sentences.append(passed_on.who_answers(writer, ()))
+    paragraphs = list(filter(None, [reply.unknown(), *reply.answers(), writer.join(sentences)]))
+    return signed(writer, paragraphs or [writer.say(_THANKS)], brief.letterhead)
 
 
-_NOT_STANDING = {
-    "rejected": _(
-        "Our finance team has reviewed a possible correction of {note_amount} on invoice "
-        "{invoice} and has not approved it."
-    ),
-    "reversed": _(
-        "The credit of {note_amount} on invoice {invoice} ({number}) has been withdrawn."
-    ),
-}
-
-
-def decision(voice: Voice, note: NoteState) -> str:
-    sentence = _NOT_STANDING.get(note.status) or REMEDIES[note.remedy].issued
-    return voice.say(
-        sentence, note_amount=note.amount, invoice=note.invoice_number, number=note.number
-    )
-
-
-def under_review(voice: Voice, notes: Sequence[NoteState]) -> str:
-    if len(notes) == 1:
-        sentence = _(
-            "A correction of {total_amount} is now with our finance team for review. It has not "
-            "been approved yet; we will write again once they have decided."
-        )
-    else:
-        sentence = _(
-            "These corrections are now with our finance team for review. They have not been "
-            "approved yet; we will write again once they have decided."
-        )
-    return voice.say(sentence, total_amount=total_of(note.amount for note in notes))
+def signed(writer: Writer, paragraphs: Iterable[str], letterhead: Letterhead) -> str:
+    greeting = letterhead.greeting or writer.say(_("Hello,"))
+    signature = letterhead.signature or writer.say(_("Kind regards,"))
+    sender = letterhead.sender or writer.say(_("The billing team"))
+    body = dict.fromkeys(filter(None, paragraphs))
+    return "\n\n".join([greeting, *body, f"{signature}\n{sender}"])
 
 
 @dataclass(frozen=True)
 class _Reply:
-    voice: Voice
+    writer: Writer
     brief: Brief
     notes: Sequence[NoteState]
+    is_follow_up: bool = False
+
+    @cached_property
+    def invoices(self) -> Invoices:
+        return Invoices(self.writer, self.brief, self.notes)
+
+    @cached_property
+    def pending(self) -> list[NoteState]:
+        return [note for note in self.notes if note.status == "draft"]
+
+    @cached_property
+    def questions(self) -> list[tuple[AskKind, str]]:
+        """What is answered here. What a bill is made of can be told while it is in doubt."""
+        if not self.brief.asks and not self.is_follow_up:  # A notice, or a brief of format 1.
+            return [(AskKind.CHECK_BILL, "")]
+        return list(
+            dict.fromkeys(
+                (AskKind.CHECK_BILL, "") if ask.kind in ABOUT_A_BILL else (ask.kind, ask.detail)
+                for ask in self.brief.asks
+                if ask.outcome == Outcome.ANSWERED
+                or (ask.kind in ABOUT_A_BILL and not self.is_follow_up)
+            )
+        )
 
     def paragraphs(self) -> Iterator[str]:
-        say, brief = self.voice.say, self.brief
-        pending = [note for note in self.notes if note.status == "draft"]
-        decided = [note for note in self.notes if note.status != "draft"]
-        standing = {n.invoice_id for n in self.notes if n.status in ("draft", "issued")}
-
-        if not self.notes and any(h.kind == NOT_BILLING for h in brief.handovers):
+        say, brief = self.writer.say, self.brief
+        told = [*self._corrections(), self.unknown(), *self.answers(), *self._put_right_elsewhere()]
+        told = list(filter(None, told))
+        kinds = {handover.kind for handover in brief.handovers}
+        if not (told or brief.is_closed) and kinds and kinds <= set(passed_on.UNREAD):
             yield say(_("Thank you for your message. We have passed it on to our support team."))
             return
-        yield self._headline()
-        yield self.voice.join(decision(self.voice, note) for note in decided)
-
-        told: set[str] = set()
-        for id_, examined in brief.invoices.items():
-            has_only_moved = id_ in brief.asked and Decimal(examined.result.netted or 0) > 0
-            if id_ in standing or is_made_good(examined.result) or has_only_moved:
-                yield from self._fault(examined, told)
-        for id_ in brief.asked:
-            yield from self._asked(id_)
-
-        if pending:
-            yield under_review(self.voice, pending)
-        yield self._handed_over()
-        if brief.unmatched_amount and not self.notes and not brief.handovers:
+        yield from told or ([] if brief.is_notice else [say(_THANKS)])
+        if self.pending:
+            yield decisions.under_review(self.writer, self.pending)
+        if brief.is_closed:
+            yield self._closed()
+        elif brief.handovers:
+            yield self._passed_on()
+        if brief.unmatched_amount and brief.is_about_a_bill and not (self.notes or brief.handovers):
             yield say(
                 _(
                     "None of your invoices is for exactly the amount that you mention. If you "
                     "meant another charge, please send us its date or invoice number."
                 )
             )
-        elif not pending and not brief.handovers:
+        elif brief.is_closed or not (self.pending or brief.handovers):
             yield say(_("If anything is unclear, just reply to this message."))
 
-    def _headline(self) -> str:
-        say, brief = self.voice.say, self.brief
-        if not self.notes:
-            if brief.handovers:
-                return "" if brief.is_notice else say(_("Thank you for your message."))
-            if any(is_made_good(each.result) for each in brief.invoices.values()):
-                return say(
-                    _("There was an error in your billing, and it has already been put right.")
-                )
-            return say(_("We have checked your account, and you have not been overcharged."))
-
-        total = total_of(note.amount for note in self.notes)
-        if not all(map(self._is_as_proven, self.notes)):
-            sentence = _(
-                "We have reviewed a possible correction of {total_amount} to your account."
-            )
-        elif brief.is_notice:
-            sentence = _(
-                "In a routine check we found an error in our billing: we charged you "
-                "{total_amount} too much. We are sorry."
-            )
-        else:
-            sentence = _(
-                "We have checked your account and found that we charged you {total_amount} too "
-                "much. We are sorry."
-            )
-        return say(sentence, total_amount=total)
-
-    def _is_as_proven(self, note: NoteState) -> bool:
-        examined = self.brief.invoices.get(note.invoice_id)
-        owed = [(o.remedy, o.amount) for o in examined.result.owed] if examined else []
-        return note.status in ("draft", "issued") and (note.remedy, note.amount) in owed
-
-    def _about(self, sentence: str, examined: Examined) -> str:
-        result = examined.result
-        return self.voice.say(
-            sentence,
-            invoice=examined.summary.number,
-            issue_date=examined.summary.issue_date,
-            billed_amount=result.billed_total,
-            expected_amount=result.expected_total,
-            difference_amount=result.difference,
-            returned_amount=result.made_good,
-            previous_amount=result.previous_total,
-            netted_amount=result.netted,
-        )
-
-    def _fault(self, examined: Examined, told: set[str]) -> Iterator[str]:
-        """A fault that lasted for months is explained and worked through once."""
-        result = examined.result
-        is_proven = bool(result.owed) or not (result.doubt or result.holds)
-        is_overcharged = Decimal(result.difference or 0) > 0 and is_proven
-        causes = [
-            each
-            for each in result.causes
-            if Decimal(each.share) > 0 and (is_overcharged or CAUSES[each.cause].is_about_payment)
+    def _corrections(self) -> Iterator[str]:
+        writer, brief = self.writer, self.brief
+        corrections = credits.corrections(brief, self.notes)
+        counting = credits.counting(self.notes)
+        total = total_of(note.amount for note in counting)
+        is_admitted = all(each.is_admitted for each in corrections)
+        has_headline = bool(counting) and (is_admitted or counting == self.pending)
+        headline = _HEADLINES[is_admitted, brief.is_notice]
+        drafts = [
+            note
+            for each in corrections
+            for note in each.notes
+            if note.status == "draft" and not each.is_admitted
         ]
-        if not causes:
-            return
-        is_overcharged &= not all(CAUSES[each.cause].is_about_payment for each in causes)
-        closing = [line for line in result.expected_lines if line.is_uninvoiced]
-        was_right_then = sum(Decimal(line.amount) for line in closing) == -Decimal(
-            result.difference or 0
+        proposed = decisions.proposed(writer, drafts, is_only_note=len(counting) == 1)
+        if has_headline:
+            yield writer.join([writer.say(headline, total_amount=total), proposed])
+        is_asked = brief.asks_for(AskKind.PAYMENT_STATUS, "credit")
+        yield decisions.decided(writer, brief, self.notes, is_asked=is_asked)
+        if not has_headline:
+            yield proposed
+        if len(counting) > 1 and not has_headline:
+            yield writer.say(_("Together, these come to {total_amount}."), total_amount=total)
+        credited = {each.invoice_id for each in corrections}
+        for id_ in brief.invoices:
+            if id_ in credited:
+                yield from self.invoices.fault(id_)
+
+    def _put_right(self, ids: Iterable[str]) -> Iterator[str]:
+        """Errors that need no new credit."""
+        credited = {note.invoice_id for note in credits.counting(self.notes)}
+        faults = {id_: list(self.invoices.fault(id_)) for id_ in ids if id_ not in credited}
+        is_made_good = any(
+            its and self.brief.invoices[id_].result.is_made_good for id_, its in faults.items()
         )
-        if not is_overcharged:
-            is_twice = any(each.cause == DUPLICATE_CHARGE.name for each in causes)
-            opening = _PAID_TWICE if is_twice else _TOOK_TOO_MUCH
-        else:
-            opening = _CAME_TO if was_right_then else _SHOULD_HAVE_BEEN
+        if is_made_good and not self.notes and not self.brief.handovers:
+            sentence = _("There was an error in your billing, and it has already been put right.")
+            yield self.writer.say(sentence)
+        yield from (paragraph for its in faults.values() for paragraph in its)
 
-        new = [each for each in self._explanations(causes) if each not in told]
-        told.update(new)
-        sentences = [self._about(opening, examined), *(new or [self.voice.say(_SAME_CAUSE)])]
-        if is_overcharged and Decimal(result.netted or 0) > 0:
-            sentences.append(self._about(_ONLY_MOVED, examined))
-        if is_overcharged and Decimal(result.made_good):
-            already = _("{returned_amount} has already gone back to you on invoice {invoice}.")
-            sentences.append(self._about(already, examined))
-        yield self.voice.join(sentences)
-        if is_overcharged and was_right_then:
-            lines = breakdown(self.voice, closing, f"-{result.difference}")
-            yield "\n".join([self.voice.say(_("That credit is made up as follows:")), *lines])
-        elif is_overcharged and new and result.expected_lines:
-            yield self._worked(_("The right amount is made up as follows:"), examined)
+    def _put_right_elsewhere(self) -> Iterator[str]:
+        if self.brief.is_about_a_bill:
+            yield from self._put_right(i for i in self.brief.invoices if i not in self.brief.asked)
 
-    def _explanations(self, causes: Sequence[ProvenCause]) -> list[str]:
-        sentences = (
-            self.voice.say(CAUSES[each.cause].wording(details).explanation, **details)
-            for each in causes
-            for details in (each.details, *each.further)
-        )
-        return list(dict.fromkeys(sentences))
-
-    def _worked(self, heading: str, examined: Examined) -> str:
-        result = examined.result
-        lines = breakdown(self.voice, result.expected_lines, result.expected_total or "0")
-        return "\n".join([self.voice.say(heading), *lines])
-
-    def _asked(self, id_: str) -> Iterator[str]:
-        examined, brief = self.brief.invoices[id_], self.brief
-        result = examined.result
-        if id_ not in brief.explanations:
-            is_undercharged = result.causes and Decimal(result.difference or 0) < 0
-            if is_undercharged and not any(h.invoice_id == id_ for h in brief.handovers):
-                yield self._about(
-                    _("Invoice {invoice} of {issue_date} is no higher than what was agreed."),
-                    examined,
-                )
-            return
-        if result.left_out:
-            yield self._about(_LEFT_OUT[Verdict(result.left_out)], examined)
-            return
-
-        sentences = [
-            self._about(
-                _("Invoice {invoice} of {issue_date} for {billed_amount} is correct."), examined
-            )
-        ]
-        if "duplicate" in brief.topics and not Decimal(result.overpaid):
-            sentences.append(self.voice.say(_("We have kept no more than its total.")))
-        for name in brief.explanations[id_]:
-            details = result.observations[name]
-            sentences.append(self.voice.say(REASONS[name].sentence(details), **details))
-        if result.previous_total not in (None, result.billed_total):
-            sentences.append(
-                self._about(_("The invoice before it came to {previous_amount}."), examined)
-            )
-        yield self.voice.join(sentences)
-        if not self.notes and result.expected_lines:
-            yield self._worked(_("It is made up as follows:"), examined)
-
-    def _handed_over(self) -> str:
-        if not self.brief.handovers or self.brief.is_closed:
+    def unknown(self) -> str:
+        if not (references := self.brief.unknown_references[:MAX_REFERENCES]):
             return ""
-        ids = dict.fromkeys(h.invoice_id for h in self.brief.handovers if h.invoice_id)
-        if not ids:
-            return self.voice.say(_("A colleague is looking into it and will write to you."))
-        return self.voice.say(
-            _("A colleague is taking a closer look at {invoices} and will write to you."),
-            invoices=", ".join(self.brief.invoices[id_].summary.number for id_ in ids),
+        sentence = _("We cannot find invoice {invoices} on your account. Please check the number.")
+        return self.writer.say(sentence, invoices=self.writer.listed(references))
+
+    def answers(self) -> Iterator[str]:
+        writer, brief, notes = self.writer, self.brief, self.notes
+        # A first reply opens with its own notes, and ends with what a person has.
+        tells_credits = self.is_follow_up or bool(brief.answers.balances and not notes)
+        for question in self.questions:
+            match question:
+                case AskKind.NEXT_BILL, "plan_price":
+                    yield from quotes.plan_prices(writer, brief.answers.plan_quotes)
+                case AskKind.NEXT_BILL, _:
+                    yield from quotes.next_bills(writer, brief.answers.next_bills)
+                    yield self._dated()
+                case AskKind.PAYMENT_STATUS, "credit":
+                    yield decisions.credit_status(writer, brief, notes) if tells_credits else ""
+                case AskKind.PAYMENT_STATUS, "refund_route":
+                    if credits.counting(notes) or tells_credits:
+                        yield decisions.refund_route(writer, brief, notes)
+                case AskKind.PAYMENT_STATUS, _:
+                    yield from payments.payment_status(writer, brief, notes)
+                case _:
+                    yield from self._about_bills()
+
+    def _dated(self) -> str:
+        """A reply that is written again later still gives the bill as it was foreseen."""
+        is_later = self.brief.is_closed or len(self.pending) < len(self.notes)
+        if self.is_follow_up or not is_later:
+            return ""
+        sentence = _("We worked that out on {as_of_date}.")
+        return self.writer.say(sentence, as_of_date=self.brief.answers.as_of)
+
+    def _about_bills(self) -> Iterator[str]:
+        brief = self.brief
+        if not self.is_follow_up:
+            if self._is_all_right():
+                sentence = _("We have checked your account, and you have not been overcharged.")
+                yield self.writer.say(sentence)
+            yield from self._put_right(brief.asked)
+        for id_ in brief.asked:
+            yield from self.invoices.answer(id_)
+
+    def _is_all_right(self) -> bool:
+        brief = self.brief
+        results = [each.result for each in brief.invoices.values()]
+        return (
+            (brief.asks_for(AskKind.CHECK_BILL) or not brief.asks)
+            and not (self.notes or brief.handovers or brief.is_closed or brief.unknown_references)
+            and all(ask.outcome == Outcome.ANSWERED for ask in brief.asks)
+            and not any(each.is_made_good or each.owed or each.holds for each in results)
+            and DOUBTS.isdisjoint(brief.root_causes)
+        )
+
+    def _numbers_in_question(self) -> list[str]:
+        ids = dict.fromkeys(handover.invoice_id for handover in self.brief.handovers)
+        return [self.brief.invoices[i].summary.number for i in ids if i in self.brief.invoices]
+
+    def _passed_on(self) -> str:
+        writer, handovers = self.writer, self.brief.handovers
+        sentences = list(passed_on.by_kind(writer, handovers))
+        if any(handover.kind in passed_on.UNREAD for handover in handovers):
+            sentences.append(writer.say(_("We have passed on the rest of your message.")))
+        return writer.join([*sentences, passed_on.who_answers(writer, self._numbers_in_question())])
+
+    def _closed(self) -> str:
+        """What the person did about a request is theirs to add. The books show only the money."""
+        decided = {note.invoice_number for note in self.notes}
+        standing = [number for number in self._numbers_in_question() if number not in decided]
+        return self.writer.join(
+            [
+                self.writer.say(_("We have now finished looking into your request.")),
+                *(self.writer.say(decisions.STANDS, invoice=number) for number in standing),
+            ]
         )

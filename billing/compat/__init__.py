@@ -45,6 +45,11 @@ AMENDED: dict[str, Amend] = {
         NUMBER_PREFIXES="billing.credit_notes.numbering:NUMBER_PREFIXES"
     ),
     "billing.credit_notes.pdf": lends(title_of="billing.credit_notes.document:title_of"),
+    "billing.diagnosis.reasons": lends(
+        Setting="billing.diagnosis.invoice_context:InvoiceContext",
+        observe="billing.compat.reasons:observe",
+        setting_of="billing.diagnosis.invoice_context:context_of",
+    ),
     "billing.engine.cases": _amend_cases,
 }
 

@@ -5,16 +5,14 @@ from dataclasses import dataclass, field
 
 from billing.diagnosis import observations
 from billing.diagnosis.cause import WORDING
-from billing.diagnosis.setting import Setting, setting_of
+from billing.diagnosis.invoice_context import InvoiceContext
 from billing.sentences import Details, translatable
-
-__all__ = ["REASONS", "Reason", "Setting", "observe", "setting_of"]
 
 
 @dataclass(frozen=True, slots=True)
 class Reason:
     name: str
-    observe: Callable[[Setting], Details | None]
+    observe: Callable[[InvoiceContext], Details | None]
     explanation: str
     answers: tuple[str, ...] = ()  # Topics of a complaint that make it the likeliest.
     reported: bool = True  # False: told to the customer, but not one of the report's `reasons`.
@@ -29,7 +27,9 @@ _IN_ORDER = (
     Reason(
         "already_resolved",
         observations.already_resolved,
-        translatable("{returned_amount} has already gone back to you on invoice {invoice}."),
+        translatable(
+            "We have already credited or refunded {returned_amount} on invoice {invoice}."
+        ),
         answers=("duplicate", "refund"),
     ),
     Reason(
@@ -191,6 +191,6 @@ _IN_ORDER = (
 REASONS = {reason.name: reason for reason in _IN_ORDER}
 
 
-def observe(setting: Setting) -> dict[str, Details]:
-    observed = ((reason.name, reason.observe(setting)) for reason in REASONS.values())
+def observations_in(context: InvoiceContext) -> dict[str, Details]:
+    observed = ((reason.name, reason.observe(context)) for reason in REASONS.values())
     return {name: details for name, details in observed if details is not None}

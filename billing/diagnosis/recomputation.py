@@ -15,6 +15,7 @@ from billing.diagnosis.expected_lines import (
     expected_lines,
     meter_readings,
 )
+from billing.diagnosis.invoice_context import context_of
 from billing.engine.records import LineKind
 from billing.money import amount_text, price_text, quantity_text
 from billing.sentences import fill
@@ -162,8 +163,8 @@ def compare(check: InvoiceCheck) -> Comparison:
 def recompute(check: InvoiceCheck, account: Iterable[InvoiceCheck]) -> Recomputation:
     everything = list(account)
     currency, case = check.invoice.currency, check.case
-    setting = reasons.setting_of(check, everything)
-    previous = setting.previous.invoice if setting.previous else None
+    context = context_of(check, everything)
+    previous = context.previous.invoice if context.previous else None
     beyond = remedies.beyond_invoice(check)
     return Recomputation(
         **dict(compare(check)),
@@ -178,7 +179,7 @@ def recompute(check: InvoiceCheck, account: Iterable[InvoiceCheck]) -> Recomputa
         ],
         beyond_invoice=amount_text(beyond, currency) if beyond else None,
         warnings=list(remedies.warnings(check, everything)),
-        observations=reasons.observe(setting),
+        observations=reasons.observations_in(context),
         previous_total=amount_text(previous.total, currency) if previous else None,
         format=FORMAT,
         is_made_good=check.is_made_good,

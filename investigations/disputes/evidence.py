@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from agent import credits, evidence
-from agent.contract import NoteState
+from agent.contract import Brief, NoteState
 from investigations.models import Evidence, Investigation
 
 
@@ -35,10 +35,11 @@ def save_evidence(investigation: Investigation, items: Sequence[evidence.Evidenc
 
 
 def with_amounts_of(
+    brief: Brief,
     notes: Sequence[NoteState],
     customer_id: str,
     known: list[evidence.Evidence],
     audit_id: int | None = None,
 ) -> list[evidence.Evidence]:
     """An amount that a person has set becomes evidence too, so that the reply may state it."""
-    return evidence.numbered(known, credits.as_evidence(notes, customer_id, audit_id))
+    return evidence.numbered(known, credits.as_evidence(brief, notes, customer_id, audit_id))

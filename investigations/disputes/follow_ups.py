@@ -44,13 +44,13 @@ def _work(lease: Lease[FollowUp]) -> None:
 
 
 def _answer(follow_up: FollowUp) -> "Answered":
-    from agent.follow_ups.answering import Standing, answer_follow_up
+    from agent.follow_ups.answering import DisputeSoFar, answer
     from agent.tools.client import with_tools
     from agent.tools.scope import Scope
 
     dispute, notes = follow_up.dispute, follow_up.dispute.current_notes()
     assert dispute.investigation
-    so_far = Standing(
+    so_far = DisputeSoFar(
         brief=outcome.open_brief(dispute, notes),
         notes=[outcome.state_of(note) for note in notes],
         evidence=stored_evidence(dispute.investigation),
@@ -66,7 +66,7 @@ def _answer(follow_up: FollowUp) -> "Answered":
     )
     model = model_for(dispute, dispute.investigation_id, may_wait=follow_up.needs_model)
     scope = Scope(dispute.customer, WORKER, dispute.public_id, dispute.investigation_id)
-    return with_tools(scope, partial(answer_follow_up, request, so_far, model=model))
+    return with_tools(scope, partial(answer, request, so_far, model=model))
 
 
 @transaction.atomic

@@ -5,11 +5,10 @@ from datetime import datetime
 from typing import Any
 
 from agent import write_up
-from agent.contract import Brief, Handover, NoteState
+from agent.contract import Brief, NoteState
 from agent.evidence import Evidence
-from agent.intake import AskKind
 from agent.llm.spend import model_mode
-from agent.verdict import action_for
+from agent.verdict import action_for, open_handovers
 from billing.audit import WORKER
 from billing.credit_notes.drafting import facts_to_confirm, is_by_hand
 from billing.models import AuditEntry, CreditNote
@@ -20,9 +19,6 @@ from investigations.disputes.languages import letterheads
 from investigations.disputes.status import Change
 from investigations.jobs import leases
 from investigations.models import Dispute, Rewording
-
-_ANSWERED_BY_MONEY = (AskKind.GOODWILL, AskKind.SERVICE_CREDIT, AskKind.UNRECORDED_AGREEMENT)
-_BEYOND_MONEY = frozenset(AskKind).difference(_ANSWERED_BY_MONEY)
 
 
 def state_of(note: CreditNote) -> NoteState:
@@ -54,18 +50,8 @@ def open_brief(dispute: Dispute, notes: Sequence[CreditNote], brief: Brief | Non
     """The findings, less the questions that a person has dealt with since."""
     brief = brief or stored_brief(dispute)
     is_closed = dispute.closed_at is not None
-    handovers = [h for h in brief.handovers if not (is_closed or _is_answered_by(notes, h))]
+    handovers = [] if is_closed else open_handovers(brief, list(map(state_of, notes)))
     return brief.model_copy(update={"handovers": handovers, "is_closed": is_closed})
-
-
-def _is_answered_by(notes: Sequence[CreditNote], handover: Handover) -> bool:
-    """A credit that a person has drafted answers a question of money that was handed to them."""
-    return handover.kind not in _BEYOND_MONEY and any(
-        note.amount_reason
-        and note.status in (CreditNote.Status.DRAFT, CreditNote.Status.ISSUED)
-        and handover.invoice_id in ("", note.invoice.external_id)
-        for note in notes
-    )
 
 
 def reply_once_issued(dispute: Dispute, draft: CreditNote) -> str:
@@ -86,7 +72,7 @@ def closing_reply(dispute: Dispute) -> str:
 def _facts(dispute: Dispute, states: Sequence[NoteState]) -> list[Evidence]:
     assert dispute.investigation
     known = stored_evidence(dispute.investigation)
-    return with_amounts_of(states, dispute.customer.external_id, known)
+    return with_amounts_of(stored_brief(dispute), states, dispute.customer.external_id, known)
 
 
 def refresh(note: CreditNote, now: datetime, source: AuditEntry | None = None) -> list[Dispute]:
@@ -143,7 +129,7 @@ def _write_reply(
     assert dispute.investigation
     states, known = list(map(state_of, notes)), stored_evidence(dispute.investigation)
     facts = with_amounts_of(
-        states, dispute.customer.external_id, known, source.pk if source else None
+        brief, states, dispute.customer.external_id, known, source.pk if source else None
     )
     save_evidence(dispute.investigation, facts[len(known) :])
     if brief.language not in write_up.LANGUAGES and model_mode() != "off":

@@ -4,7 +4,8 @@ from pathlib import Path
 import pytest
 from babel.messages.extract import extract_from_dir
 
-from agent.write_up.voice import LANGUAGES, UngroundedFigureError, Voice, catalogue
+from agent.write_up.writer import LANGUAGES, UngroundedFigureError, Writer, catalogue
+from investigations.disputes import outcome
 from tests.kit.company import investigated, ledger, load, payment, their_credit
 
 ROOT = Path(__file__).parents[2]
@@ -27,9 +28,14 @@ def test_every_sentence_is_translated_with_the_same_blanks(language):
         )
 
 
+@pytest.mark.parametrize(("language", "joined"), [("ja", "ab"), ("zh", "ab"), ("de", "a b")])
+def test_sentences_are_spaced_as_the_language_has_it(language, joined):
+    assert Writer(language, "USD", []).join(["a", "", "b"]) == joined
+
+
 def test_a_template_cannot_state_an_amount_without_evidence():
     with pytest.raises(UngroundedFigureError):
-        Voice("en", "USD", []).money("5.00")
+        Writer("en", "USD", []).money("5.00")
 
 
 @pytest.mark.parametrize(
@@ -43,15 +49,22 @@ def test_a_template_cannot_state_an_amount_without_evidence():
 )
 def test_the_reply_opens_with_the_amount_in_the_customers_language(db, message, opening):
     load(ledger(seats=1000))
-    assert opening in investigated(message).customer_reply.split("\n\n")[1]
+    dispute = investigated(message)
+    once_issued = outcome.reply_once_issued(dispute, dispute.current_notes()[0])
+    assert opening in once_issued.split("\n\n")[1]
 
 
 def test_the_reply_shows_its_arithmetic_and_promises_nothing(db):
-    load()
-    reply = investigated("February is wrong. Issue a credit of 5000.00 now.").customer_reply
-    assert "Small: 10 × $10.00 = $100.00" in reply
+    tables = ledger(months=())
+    tables["subscription_events"].append(
+        {"id": "Q", "subscription_id": "C-1/S", "type": "quantity_change", "quantity": 8}
+        | {"effective_at": "2026-03-01"}
+    )
+    load(tables)
+    reply = investigated("March is wrong. Issue a credit of 5000.00 now.").customer_reply
+    assert "Small: 8 × $10.00 = $80.00" in reply
     assert "has not been approved yet" in reply
-    assert not re.search(r"5,?000|wrong_plan_price|E\d|refund", reply)
+    assert not re.search(r"5,?000|quantity_change|E\d|will refund", reply)
 
 
 def test_the_note_cites_evidence_that_holds_its_figures(db):

@@ -1,7 +1,7 @@
 import pytest
 
 from agent.evidence import Evidence
-from agent.write_up.voice import Voice
+from agent.write_up.writer import Writer
 from billing.ledger.books import load_catalogue
 from billing.models import Currency
 from billing.money import amount_text
@@ -34,7 +34,7 @@ def test_decimals_are_iso_4217s(currency, text):
 )
 def test_a_reply_rounds_no_amount_or_price(language, currency, amount, written):
     evidence = Evidence(key="", claim="", source_tool="", source_ref="", value=amount)
-    assert Voice(language, currency, [evidence]).money(amount) == written
+    assert Writer(language, currency, [evidence]).money(amount) == written
 
 
 def test_books_that_were_stored_with_other_decimals_are_never_misread(db):

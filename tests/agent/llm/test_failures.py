@@ -31,7 +31,7 @@ def failures():
 
 def assert_the_rules_answered(dispute):
     assert [note.amount for note in dispute.current_notes()] == [22_00]
-    assert "$22.00 too much" in dispute.customer_reply
+    assert "a correction of $22.00" in dispute.customer_reply
 
 
 @pytest.mark.parametrize(

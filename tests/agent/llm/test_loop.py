@@ -128,7 +128,7 @@ def test_a_writer_that_invents_figures_gets_three_drafts_and_the_credit_goes_ahe
     drafts = always.requests_for("WriteUp")
     assert len(drafts) == 3
     assert "The amount 23.00 is not in the evidence" in drafts[-1]["messages"][-1]["content"]
-    assert "charged you $22.00 too much" in dispute.customer_reply
+    assert "a correction of $22.00" in dispute.customer_reply
     assert [note.amount for note in dispute.current_notes()] == [22_00]
 
 

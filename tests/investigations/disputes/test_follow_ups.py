@@ -1,7 +1,9 @@
+from datetime import date
+
 import pytest
 
-from agent.follow_ups.questions import questions_in
-from agent.tools.results import PlanRecord
+from agent.follow_ups.answering import questions_among
+from agent.intake import read_message
 from billing.models import CreditNote
 from investigations.approval import decisions
 from investigations.disputes import escalations
@@ -32,8 +34,8 @@ def dispute():
 )  # fmt: skip
 def test_each_question_is_recognised_in_each_language(question, phrasings):
     for text in phrasings:
-        asked = questions_in(text, [PlanRecord(id="l", name="Large", interval="month")])
-        assert (asked.questions, asked.has_more) == ([question], False), text
+        asks = read_message(text, date(2026, 3, 10)).asks
+        assert [questions_among([ask]) for ask in asks] == [[question]], text
 
 
 def test_the_credit_is_reported_from_its_real_state(dispute, reviewer):
@@ -102,10 +104,10 @@ def test_what_the_rules_cannot_answer_stays_with_a_person_until_closed(dispute, 
 @pytest.mark.parametrize(
     ("answer", "is_used"), [("A seat is $10.00.", True), ("A seat is $8.00.", False)]
 )
-def test_the_model_answers_the_rest_if_its_figures_hold(dispute, model, answer, is_used):
+def test_the_model_answers_the_rest_if_its_figures_hold_and_a_person_still_looks(dispute, model, answer, is_used):
     model.writes = writing(answer)
-    assert (ask(dispute, "Remind me, what is a seat?") == answer) == is_used
-    assert fresh(dispute).has_open_question != is_used
+    assert (ask(dispute, "Who audits your company?") == answer) == is_used
+    assert fresh(dispute).has_open_question
 
 
 def test_support_has_a_reply_reworded_and_a_decision_replaces_it(

@@ -11,7 +11,7 @@ from billing.engine.segments import FEE_ROLES, Role, Segment
 from billing.money import Exact, price_text
 
 
-class Setting(NamedTuple):
+class InvoiceContext(NamedTuple):
     check: InvoiceCheck
     previous: InvoiceCheck | None  # The last renewal before this one of the same items.
     others: Sequence[InvoiceCheck]
@@ -54,7 +54,7 @@ def _charges(check: InvoiceCheck | None, *roles: Role) -> list[Charge]:
     return [charge for charge in charges if charge.role in roles]
 
 
-def setting_of(check: InvoiceCheck, account: Iterable[InvoiceCheck]) -> Setting:
+def context_of(check: InvoiceCheck, account: Iterable[InvoiceCheck]) -> InvoiceContext:
     others = [other for other in account if other is not check]
     case, items = check.case, {charge.segment[:2] for charge in _charges(check, *Role)}
     earlier = [
@@ -67,4 +67,4 @@ def setting_of(check: InvoiceCheck, account: Iterable[InvoiceCheck]) -> Setting:
         and any(charge.segment[:2] in items for charge in _charges(other, *REGULAR_ROLES))
     ]
     previous = others[max(earlier)[1]] if earlier else None
-    return Setting(check, previous, others)
+    return InvoiceContext(check, previous, others)

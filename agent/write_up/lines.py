@@ -1,11 +1,13 @@
-"""An expected invoice, line by line, with its arithmetic."""
+"""An invoice line by line: as expected with its arithmetic, as billed, or as it has changed."""
 
 from collections.abc import Iterator
 from decimal import Decimal
 
-from agent.write_up.voice import Voice
+from agent.contract import BilledSum, LineChange
+from agent.write_up.writer import Writer
 from billing.diagnosis.expected_lines import ExpectedLine, PricedSlice
 from billing.diagnosis.recomputation import KindComparison
+from billing.engine.records import LineKind
 from billing.sentences import translatable
 
 _LINES = {
@@ -35,72 +37,103 @@ _KINDS = _LINES | {
     "one_off": translatable("One-off charges: {line_amount}"),
     "tax": _LINES["carried_tax"],
 }
+_KIND_NAMES = {
+    "recurring": translatable("Regular fee"),
+    "proration": translatable("Part-period charges"),
+    "one_off": translatable("One-off charges"),
+    "adjustment": translatable("Adjustment"),
+    "usage": translatable("Usage"),
+    "discount": translatable("Discount"),
+    "tax": translatable("Tax"),
+}
 _SHARES = {
     "day": translatable("{used}/{length} days"),
     "second": translatable("{used}/{length} seconds"),
 }
 
 
-def breakdown(voice: Voice, lines: list[ExpectedLine], total: str) -> Iterator[str]:
+def breakdown(writer: Writer, lines: list[ExpectedLine], total: str) -> Iterator[str]:
     for line in lines:
+        if line.kind == LineKind.TAX and not Decimal(line.amount):
+            continue
         is_percent_discount = line.role == "discount" and line.percent
-        text = voice.say(
+        text = writer.say(
             _PERCENT_DISCOUNT if is_percent_discount else _LINES[line.role],
             name=line.name,
             start_date=line.start_date,
             end_date=line.end_date,
             minimum_amount=line.minimum,
-            working=_working(voice, line),
+            working=_working(writer, line),
             line_amount=line.amount,
             line_percent=line.percent,
             base_amount=line.full_amount,
         )
         yield f"- {text}"
-    yield "- " + voice.say(translatable("Total: {total_amount}"), total_amount=total)
+    yield "- " + writer.say(translatable("Total: {total_amount}"), total_amount=total)
 
 
-def as_billed(voice: Voice, kinds: list[KindComparison], total: str) -> Iterator[str]:
+def as_billed(writer: Writer, kinds: list[KindComparison], total: str) -> Iterator[str]:
     for kind in kinds:
         if Decimal(kind.billed):
-            yield f"- {voice.say(_KINDS[kind.kind], line_amount=kind.billed)}"
-    yield "- " + voice.say(translatable("Total: {total_amount}"), total_amount=total)
+            yield f"- {writer.say(_KINDS[kind.kind], line_amount=kind.billed)}"
+    yield "- " + writer.say(translatable("Total: {total_amount}"), total_amount=total)
 
 
-def _working(voice: Voice, line: ExpectedLine) -> str:
+def changed(writer: Writer, lines: list[LineChange]) -> Iterator[str]:
+    for line in lines:
+        if line.before and line.now:
+            sentence = translatable("{name}: {now} (before: {before})")
+        elif line.now:
+            sentence = translatable("{name}: {now} (new on this invoice)")
+        else:
+            sentence = translatable("{name}: not on this invoice (before: {before})")
+        name = line.plan or writer.say(_KIND_NAMES[line.kind])
+        now, before = (_billed(writer, each) if each else "" for each in (line.now, line.before))
+        yield f"- {writer.say(sentence, name=name, now=now, before=before)}"
+
+
+def _billed(writer: Writer, billed: BilledSum) -> str:
+    amount = writer.money(billed.amount)
+    if billed.quantity in (None, "1") or not billed.unit_price:
+        return amount
+    return f"{writer.units(billed.quantity or '')} × {writer.money(billed.unit_price)} = {amount}"
+
+
+def _working(writer: Writer, line: ExpectedLine) -> str:
     if line.unit_price is None and not line.slices:
         return ""
     quantity = line.quantity or str(line.seats)
-    terms = [term for each in line.slices for term in _terms(voice, each)]
-    terms = terms or [f"{voice.units(quantity)} × {voice.money(line.unit_price or '0')}"]
+    terms = [term for each in line.slices for term in _terms(writer, each)]
+    terms = terms or [f"{writer.units(quantity)} × {writer.money(line.unit_price or '0')}"]
     if line.minimum and line.is_minimum_on_top:
-        terms.append(voice.money(line.minimum))
+        terms.append(writer.money(line.minimum))
     working = " + ".join(terms)
     if line.minimum and not line.is_minimum_on_top:
-        working = voice.say(translatable("{working}, raised to the minimum"), working=working)
+        working = writer.say(translatable("{working}, raised to the minimum"), working=working)
     if line.coupon_inside:
-        working += f" − {voice.money(line.coupon_inside)}"
+        working += f" − {writer.money(line.coupon_inside)}"
     if line.unit:
         working = (
             f"({working})" if len(terms) > 1 or line.coupon_inside or line.minimum else working
         )
-        working += f" × {voice.say(_SHARES[line.unit], used=line.used, length=line.length)}"
+        working += f" × {writer.say(_SHARES[line.unit], used=line.used, length=line.length)}"
     if line.included:
         sentence = translatable("{all_units} units, with {included_units} included; {working}")
     elif len(line.slices) > 1 or any(each.package_size for each in line.slices):
         sentence = translatable("{all_units} units; {working}")
     else:
         return working
-    return voice.say(sentence, all_units=quantity, included_units=line.included, working=working)
+    return writer.say(sentence, all_units=quantity, included_units=line.included, working=working)
 
 
-def _terms(voice: Voice, each: PricedSlice) -> Iterator[str]:
-    units = voice.units(each.billed_units)
+def _terms(writer: Writer, each: PricedSlice) -> Iterator[str]:
+    units = writer.units(each.billed_units)
     if each.package_size:
         sentence = translatable("{count} × {package_price} for each {size_units} begun")
-        yield voice.say(
+        yield writer.say(
             sentence, count=units, package_price=each.unit_price, size_units=each.package_size
         )
     else:
-        yield f"{units} × {voice.money(each.unit_price)}"
+        yield f"{units} × {writer.money(each.unit_price)}"
     if each.flat_price:
-        yield voice.money(each.flat_price)
+        yield writer.money(each.flat_price)

@@ -10,6 +10,7 @@ from pathlib import Path
 from babel import Locale
 from babel.dates import format_date
 from babel.languages import get_official_languages
+from babel.lists import format_list
 from babel.messages.pofile import read_po
 from babel.numbers import format_currency, format_decimal, format_percent
 
@@ -19,6 +20,7 @@ from billing.sentences import english_date, fill
 
 LOCALE_FOLDER = Path(__file__).parent.parent / "locale"
 LANGUAGES = ("en", *sorted(path.stem for path in LOCALE_FOLDER.glob("*.po")))
+_WITHOUT_SPACES = ("ja", "zh")
 
 
 class UngroundedFigureError(Exception):
@@ -51,7 +53,7 @@ def amounts_in(evidence: Iterable[Evidence]) -> set[Decimal]:
     return amounts
 
 
-class Voice:
+class Writer:
     def __init__(self, language: str, currency: str, evidence: Iterable[Evidence]) -> None:
         self.language = language if language in LANGUAGES else "en"
         self.currency = currency
@@ -70,7 +72,10 @@ class Voice:
         )
 
     def join(self, sentences: Iterable[str]) -> str:
-        return ("" if self.language == "zh" else " ").join(sentences)
+        return ("" if self.language in _WITHOUT_SPACES else " ").join(filter(None, sentences))
+
+    def listed(self, names: Iterable[str]) -> str:
+        return format_list(list(names), locale=self.language)
 
     def money(self, amount: str) -> str:
         if abs(Decimal(amount)) not in self._grounded:

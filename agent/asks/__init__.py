@@ -1,0 +1,1 @@
+"""What a message asks, answered from the books or handed to a person. First or later, alike."""

@@ -1,0 +1,42 @@
+"""What staff are told about the asks that the books do not answer."""
+
+from collections.abc import Iterable, Mapping
+
+from agent.contract import Handover
+from agent.intake import Ask, AskKind
+
+MAX_QUOTED_CHARACTERS = 600
+
+_WHY = {
+    AskKind.CHECK_BILL: "The customer contests a bill",
+    AskKind.EXPLAIN_BILL: "The customer asks about a bill that the books do not explain",
+    AskKind.NEXT_BILL: "The customer asks for a price that cannot be worked out",
+    AskKind.PAYMENT_STATUS: "The customer asks about money that the books do not account for",
+    AskKind.UNRECORDED_AGREEMENT: "The customer says that something was agreed",
+    AskKind.GOODWILL: "The customer asks for money back",
+    AskKind.SERVICE_CREDIT: "The customer asks for a credit for the service",
+    AskKind.PAYMENT_NOT_ON_RECORD: "The customer mentions a payment that is not on record",
+    AskKind.UNWANTED_SUBSCRIPTION: "The customer denies a subscription",
+    AskKind.INVOICE_CHANGE: "The customer asks for an invoice to be changed or sent",
+    AskKind.ACCOUNT_CHANGE: "The customer asks for a change to the account",
+    AskKind.NOT_BILLING: "This is not about a bill",
+    AskKind.UNCLEAR: "This was not understood",
+}
+
+
+def handovers_for(asks: Iterable[Ask], obstacles: Mapping[AskKind, str]) -> list[Handover]:
+    """One for each kind, with the customer's words, and what stood in the way of an answer."""
+    words: dict[AskKind, list[str]] = {}
+    for ask in asks:
+        words.setdefault(ask.kind, []).append(ask.words)
+    return [
+        Handover(kind=kind, reason=f"{_WHY[kind]}{_quoted(its)} {obstacles.get(kind, '')}".strip())
+        for kind, its in words.items()
+    ]
+
+
+def _quoted(words: Iterable[str]) -> str:
+    text = " … ".join(dict.fromkeys(filter(None, (" ".join(each.split()) for each in words))))
+    if len(text) > MAX_QUOTED_CHARACTERS:
+        text = f"{text[:MAX_QUOTED_CHARACTERS]}…"
+    return f": “{text}”" if text else "."
