@@ -19,9 +19,9 @@ from investigations.models import ApiToken
 from investigations.web.parts.access import actor_of
 
 
-class PersonForm(UserChangeForm):  # type: ignore[misc]
+class PersonForm(UserChangeForm):
     def clean(self) -> dict[str, Any]:
-        data: dict[str, Any] = super().clean()
+        data = super().clean() or {}
         if not (data.get("is_superuser") and data.get("is_active")):
             # Locked, so that two superusers cannot remove each other at once.
             superusers = User.objects.select_for_update().filter(is_superuser=True, is_active=True)

@@ -63,10 +63,12 @@ class CustomerAdmin(ReadOnlyAdmin):
     def get_search_results(self, request: HttpRequest, queryset: Any, search_term: str) -> Any:
         return (queryset & find_customers(search_term) if search_term else queryset), False
 
-    def render_change_form(self, request: HttpRequest, context: Any, **kwargs: Any) -> Any:
+    def render_change_form(
+        self, request: HttpRequest, context: Any, *args: Any, **kwargs: Any
+    ) -> Any:
         customer = context["original"]
         context |= {"customer": customer, "agreed_facts": agreed_facts.added_for(customer)}
-        return super().render_change_form(request, context, **kwargs)
+        return super().render_change_form(request, context, *args, **kwargs)
 
     @admin.display(description="Go to")
     def related(self, customer: models.Customer) -> str:

@@ -150,9 +150,8 @@ def run_again(request: HttpRequest, pk: int) -> HttpResponse:
 
 def _origin(request: HttpRequest, customer: Customer) -> str:
     """The dispute that the person came from, or else the customer's page."""
-    if dispute := customer.disputes.filter(
-        pk=Dispute.pk_of(request.GET.get("dispute", ""))
-    ).first():
+    pk = Dispute.pk_of(request.GET.get("dispute", ""))
+    if pk and (dispute := customer.disputes.filter(pk=pk).first()):
         return _page_of(dispute)
     return reverse("admin:billing_customer_change", args=[customer.pk])
 

@@ -58,7 +58,7 @@ def note_page(request: HttpRequest, pk: int) -> HttpResponse:
         ],
         "comparison": side_by_side(note.invoice, review),
         "lanes": timeline(account, note.invoice.external_id),
-        "warnings": review.warnings,  # For the record. A draft shows today's.
+        "warnings": [f"When it was drafted: {warning}" for warning in review.warnings],
         "approvals": note.approvals.filter(revision=note.revision).select_related("approver"),
         "their_credits": note.invoice.imported_credit_notes.all(),
         "our_credits": note.invoice.credit_notes.exclude(pk=note.pk).exclude(ready_at=None),
