@@ -3,7 +3,6 @@
 import hashlib
 from collections.abc import Iterator
 from decimal import Decimal
-from importlib.resources import files
 from typing import Any
 
 from billing.credit_notes.document import Document, Party, document_of
@@ -53,8 +52,7 @@ def draw(document: Document) -> bytes:
             for name, amount in _totals(document)
         ],
     }
-    template = files(__package__).joinpath("credit_note.typ").read_bytes()
-    return typeset(template, data, document.issue_date)
+    return typeset("credit_note.typ", data, document.issue_date)
 
 
 def _party(party: Party) -> dict[str, Any]:

@@ -25,11 +25,6 @@ _NOTO_SCRIPTS = ("Devanagari", "Hebrew", "Khmer", "Lao", "Myanmar", "Sinhala", "
 _HAN_REGIONS = ("SC", "TC", "JP", "KR")
 _HAN_REGION_OF = {"TW": "TC", "HK": "TC", "MO": "TC", "JP": "JP", "KR": "KR"}
 _HAN_REGION_BY_SCRIPT = {"Hiragana": "JP", "Katakana": "JP", "Hangul": "KR"}
-_TRIAL = b"""
-#let data = json(bytes(sys.inputs.data))
-#set text(font: data.fonts)
-#data.text
-"""
 
 
 class _Fonts(NamedTuple):
@@ -81,13 +76,13 @@ def families(text: str = "", country: str = "") -> list[str]:
     ]
 
 
-def typeset(template: bytes, data: dict[str, Any], day: date) -> bytes:
+def typeset(template: str, data: dict[str, Any], day: date) -> bytes:
     """`data` reaches the template as strings, so nothing in it is ever read as markup."""
     import typst
 
     try:
         pdf = typst.compile(
-            template,
+            _HERE / template,
             root=_HERE,
             font_paths=_load(font_files()).book,
             sys_inputs={"data": json.dumps(data)},
@@ -138,7 +133,7 @@ def _failing(characters: Sequence[str]) -> Iterator[str]:
     text = " ".join(characters)  # Apart, or a known accent could hide an unknown letter.
     trial = {"fonts": families(text), "text": text}
     try:
-        typeset(_TRIAL, trial, date(2000, 1, 1))
+        typeset("trial.typ", trial, date(2000, 1, 1))
     except RefusedError:
         if half := len(characters) // 2:
             yield from _failing(characters[:half])
