@@ -34,7 +34,6 @@ _NOT_ABOUT_MONEY = frozenset(AskKind).difference(
     (AskKind.GOODWILL, AskKind.SERVICE_CREDIT, AskKind.UNRECORDED_AGREEMENT)
 )
 _ABOUT_PROVEN_MONEY = ("may_have_gone_back", "declined", "beyond_invoice", "over_cap")
-_TOPIC_OF_DETAIL = {"duplicate": "duplicate", "change": "increase", "credit": "refund"}
 
 
 def conclude(
@@ -142,8 +141,7 @@ def is_right(result: Recomputation) -> bool:
 
 
 def explanations_of(results: Mapping[str, Recomputation], reading: Reading) -> dict[str, list[str]]:
-    topics = [*reading.topics, *(_TOPIC_OF_DETAIL.get(ask.detail, "") for ask in reading.asks)]
-    return {id_: _likeliest(result, topics) for id_, result in results.items()}
+    return {id_: _likeliest(result, reading.topics) for id_, result in results.items()}
 
 
 def action_for(brief: Brief, drafts: Sequence[NoteState]) -> Action:

@@ -129,12 +129,10 @@ class Lookup:
         paid = [Decimal(p.amount) for each in meant for p in each.payments if not p.has_failed]
         quoted = {v for each in self.reading.amounts if each.is_money for v in each.readings}
         is_named = self.location.clue in ("request", "number")
-        is_about_two = "duplicate" in self.reading.topics or any(
-            ask.detail == "duplicate" for ask in self.reading.asks
-        )
+        claimed = 2 if "duplicate" in self.reading.topics else 1
         return (
             not any(each.is_open for each in (meant if is_named else statement.invoices))
-            and len(paid) > is_about_two
+            and len(paid) >= claimed
             and not (quoted and quoted.isdisjoint(paid))
         )
 
@@ -153,7 +151,7 @@ class Lookup:
                 await self._earlier_credits()
             case AskKind.PAYMENT_STATUS, _:
                 await self._payments()
-            case _ if detail == "change" or "increase" in self.reading.topics:
+            case _ if "increase" in self.reading.topics:
                 await self._changes(is_asked=detail == "change")
             case AskKind.EXPLAIN_BILL, "":
                 await self._changes(is_asked=False)
@@ -228,11 +226,14 @@ class Lookup:
 
     async def _quote(self, tool: str, **arguments: object) -> Called[results.Quote]:
         try:
-            return await self.tools.call(
+            call = await self.tools.call(
                 results.Quote, tool, after_date=self.today.isoformat(), **arguments
             )
         except ToolFailedError as error:
             raise _NoAnswerError(error.reason) from error
+        if call.result.doubt and call.result.lines:
+            raise _NoAnswerError(call.result.doubt)
+        return call
 
     async def _plans(self) -> list[results.PlanRecord]:
         call = await self.tools.call(results.Plans, "list_plans", customer_id=self.customer.id)

@@ -8,6 +8,8 @@ from agent.llm.chat import Model
 from agent.llm.reading import is_understood, read_with
 from agent.write_up import LANGUAGES
 
+_TOPIC_OF_DETAIL = {"duplicate": "duplicate", "change": "increase", "credit": "refund"}
+
 
 async def read(
     request: Request,
@@ -26,6 +28,8 @@ async def read(
         reading.is_billing = bool(kinds - {AskKind.NOT_BILLING, AskKind.UNCLEAR})
     elif model and (always_ask_model or (reading.asks and not is_understood(reading))):
         reading = await read_with(model, request.message, reading, today)
+    implied = (_TOPIC_OF_DETAIL[a.detail] for a in reading.asks if a.detail in _TOPIC_OF_DETAIL)
+    reading.topics = list(dict.fromkeys([*reading.topics, *implied]))
     reading.language = request.language or reading.language
     if not model and reading.language not in LANGUAGES:  # Nobody could translate the reply.
         reading.language = "en"

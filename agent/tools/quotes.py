@@ -104,7 +104,18 @@ class _Upcoming(NamedTuple):
             lines=list(expected_lines(bill, currency)),
             total=amount_text(bill.total, currency),
             no_fee_because=[] if has_fee else list(holds_on(contract, self.day)),
+            doubt=self._doubt(),
         )
+
+    def _doubt(self) -> str:
+        if self.latest is None:
+            return ""
+        check = current_scope().account.checks[self.latest.id]
+        if self.latest.caveat:
+            return f"{self.latest.id} has a caveat: {self.latest.caveat}."
+        if check.left_out and check.gap.difference:
+            return f"{self.latest.id} was not billed as the records would have it."
+        return ""
 
 
 @contextmanager

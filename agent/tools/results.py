@@ -259,3 +259,4 @@ class Quote(BaseModel):
     no_fee_because: list[str] = Field(description="cancel, pause or trial")
     usage_so_far: list[ExpectedLine] = Field([], description="Not in the total: it may still grow")
     bills_usage: bool = Field(False, description="Usage may come on top of the total")
+    doubt: str = Field("", description="Why the billing system may come to another amount")

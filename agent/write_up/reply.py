@@ -188,9 +188,10 @@ class _Reply:
             match question:
                 case AskKind.NEXT_BILL, "plan_price":
                     yield from quotes.plan_prices(writer, brief.answers.plan_quotes)
+                    yield self._about_quotes()
                 case AskKind.NEXT_BILL, _:
                     yield from quotes.next_bills(writer, brief.answers.next_bills)
-                    yield self._dated()
+                    yield self._about_quotes()
                 case AskKind.PAYMENT_STATUS, "credit":
                     yield decisions.credit_status(writer, brief, notes) if tells_credits else ""
                 case AskKind.PAYMENT_STATUS, "refund_route":
@@ -201,13 +202,22 @@ class _Reply:
                 case _:
                     yield from self._about_bills()
 
-    def _dated(self) -> str:
-        """A reply that is written again later still gives the bill as it was foreseen."""
-        is_later = self.brief.is_closed or len(self.pending) < len(self.notes)
-        if self.is_follow_up or not is_later:
-            return ""
-        sentence = _("We worked that out on {as_of_date}.")
-        return self.writer.say(sentence, as_of_date=self.brief.answers.as_of)
+    def _about_quotes(self) -> str:
+        """A quote is stored, and follows the records, which a reviewer may not have accepted."""
+        writer, brief, sentences = self.writer, self.brief, []
+        if not self.is_follow_up and (brief.is_closed or len(self.pending) < len(self.notes)):
+            sentences.append(_("We worked that out on {as_of_date}."))
+        issued = {note.invoice_id for note in self.notes if note.status == "issued"}
+        unconfirmed = {note.invoice_id for note in self.notes} - issued
+        if any(
+            cause.rests_on
+            for id_ in unconfirmed & brief.invoices.keys()
+            for cause in brief.invoices[id_].result.causes
+        ):
+            sentences.append(
+                _("It is an estimate from terms that our finance team has not confirmed.")
+            )
+        return writer.join(writer.say(each, as_of_date=brief.answers.as_of) for each in sentences)
 
     def _about_bills(self) -> Iterator[str]:
         brief = self.brief

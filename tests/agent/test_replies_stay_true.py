@@ -205,3 +205,19 @@ def test_a_brief_says_its_format_and_a_newer_one_is_refused(dispute):
     assert stored["format"] == BRIEF_FORMAT
     with pytest.raises(ValueError, match="format"):
         Brief.model_validate(stored | {"format": BRIEF_FORMAT + 1})
+
+
+def test_a_next_bill_says_so_while_its_price_is_unconfirmed(reviewer):
+    load(ledger(months=(3,)))
+    dispute = asking("next_bill")
+    assert "terms that our finance team has not confirmed" in reply_of(dispute)
+    approve(dispute.current_notes()[0], reviewer)
+    assert "- Total: $110.00\n\nWe worked that out on 10 March 2026.\n" in reply_of(dispute)
+
+
+def test_no_next_bill_is_foretold_after_an_accepted_difference(manager):
+    load(ledger(months=(3,)))
+    dispute = asking("check_bill")
+    invoice = dispute.current_notes()[0].invoice
+    escalations.accept_difference(dispute=dispute, invoice=invoice, reason="Agreed", **by(manager))
+    assert "not billed as the records would have it" in asking("next_bill").escalation_reason
