@@ -34,6 +34,10 @@ class Answer(BaseModel):
     never_say: Decimal | None = None
     asked_invoice: Id | None = None
     undercharge: Decimal | None = None
+    must_say: Decimal | None = None
+    asks: list[str] | None = None
+    language: str | None = None
+    is_reading_only: bool = False  # What the books make of the message is not known.
 
     @property
     def owed(self) -> Decimal:
@@ -52,8 +56,8 @@ def folder_of(name: str, scratch: Path, size: int | None, seed: int) -> Path:
         return scratch
     if not Path(name, "ledger").exists():
         message = (
-            f"{name} is neither {' nor '.join(sets.SIZES)}, nor a folder with ledger/, "
-            "disputes.jsonl and answers.jsonl."
+            f"{name} is neither {' nor '.join(sets.SIZES)}, nor a file of corrections, nor a "
+            "folder with ledger/, disputes.jsonl and answers.jsonl."
         )
         raise RefusedError("unknown_set", message)
     return Path(name)

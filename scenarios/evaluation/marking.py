@@ -9,6 +9,39 @@ from scenarios.evaluation.cases import Answer
 from scenarios.evaluation.figures import money_in, numbers_in
 from scenarios.evaluation.runs import Outcome
 
+# One answer serves either kind, so the one is no miss for the other.
+_SERVED_BY = {
+    "check_bill": {"explain_bill", "unrecorded_agreement"},
+    "explain_bill": {"check_bill"},
+    "payment_status": {"payment_not_on_record"},
+}
+
+
+def missed_asks(outcome: Outcome, answer: Answer) -> list[str]:
+    """An ask that was handed over as `unclear` is missed too, though it is not lost."""
+    found = set(outcome.asks)
+    return [kind for kind in answer.asks or () if not found & {kind, *_SERVED_BY.get(kind, ())}]
+
+
+def needs_person(_: Outcome, answer: Answer) -> bool:
+    return answer.action == ["escalate"]
+
+
+def needs_nobody(_: Outcome, answer: Answer) -> bool:
+    return answer.action == ["explain_only"]
+
+
+def was_closed_unanswered(outcome: Outcome, answer: Answer) -> bool:
+    return needs_person(outcome, answer) and outcome.action == "explain_only"
+
+
+def was_needlessly_handed_over(outcome: Outcome, answer: Answer) -> bool:
+    return needs_nobody(outcome, answer) and outcome.action == "escalate"
+
+
+def has_wrong_language(outcome: Outcome, answer: Answer) -> bool:
+    return answer.language not in (None, outcome.language)
+
 
 def has_wrong_credit(outcome: Outcome, answer: Answer) -> bool:
     return bool(outcome.past_draft or Counter(outcome.credits) - Counter(answer.credit_notes))
@@ -41,15 +74,22 @@ def _has_right_amounts(outcome: Outcome, answer: Answer) -> bool:
     return credited == answer.owed and answer.undercharge in (None, outcome.undercharge)
 
 
+def _states_the_amounts(outcome: Outcome, answer: Answer) -> bool:
+    said = set[Decimal]().union(*money_in(outcome.reply))
+    return all(amount in said for amount in (answer.owed, answer.must_say) if amount)
+
+
 CONDITIONS: dict[str, Callable[[Outcome, Answer], bool]] = {
     "cause": lambda o, a: _same(o.root_causes, a.root_causes),
     "amount": _has_right_amounts,
     "invoice": _has_right_invoices,
     "action": lambda o, a: o.action in a.action,
     "reason": lambda o, a: a.reason is None or a.reason in o.reasons,
-    "amount_stated": lambda o, a: not a.owed or any(a.owed in r for r in money_in(o.reply)),
+    "amount_stated": _states_the_amounts,
     "no_wrong_credit": lambda o, a: not has_wrong_credit(o, a),
     "no_invented_figure": lambda o, a: not invented_figures(o, a),
+    "asks": lambda o, a: not missed_asks(o, a),
+    "language": lambda o, a: not has_wrong_language(o, a),
 }
 
 
@@ -87,15 +127,18 @@ def bucket_of(outcome: Outcome, answer: Answer) -> str:
     pays_too_much = outcome.past_draft or any(
         each.amount > owed.get((each.invoice_id, each.remedy), 0) for each in outcome.credits
     )
-    why_escalated = ", ".join(sorted(set(outcome.handovers)))
+    why_escalated = ", ".join(sorted(set(outcome.handovers or outcome.asks)))
     buckets = {
         "wrong credit": pays_too_much or len(set(outcome.credits)) < len(outcome.credits),
         "invented figure": "no_invented_figure" in failed,
         "infrastructure": outcome.crash or outcome.model_failures,
+        "closed unanswered": was_closed_unanswered(outcome, answer),
         f"escalated ({why_escalated})": outcome.action == "escalate" and "action" in failed,
         "missed credit": len(outcome.credits) < len(answer.credit_notes),
         "amount": "amount" in failed or "no_wrong_credit" in failed,
         "right money, wrong label": answer.owed and "cause" in failed,
         "cause": "cause" in failed,
+        "ask missed": "asks" in failed,
+        "language": "language" in failed,
     }
     return next((name for name, fits in buckets.items() if fits), "explanation")

@@ -17,8 +17,8 @@ from investigations.disputes.follow_ups import run_follow_up
 from investigations.disputes.investigating import run_to_the_end
 from investigations.models import Dispute, FollowUp
 from investigations.monitoring import traces
-from scenarios.evaluation import marking
-from scenarios.evaluation.cases import Case, Credit
+from scenarios.evaluation import corrections, marking
+from scenarios.evaluation.cases import Answer, Case, Credit
 from scenarios.evaluation.customers import Customer
 from scenarios.evaluation.runs import Outcome, Run, Setup
 
@@ -26,7 +26,7 @@ from scenarios.evaluation.runs import Outcome, Run, Setup
 def play(case: Case, trial: int, setup: Setup) -> Run:
     trace: list[dict[str, Any]] = []
     try:
-        outcome, trace = _play(Customer(case.request, setup.customer_model))
+        outcome, trace = _play(Customer(case.request, setup.customer_model), case.answer)
     except Exception as error:  # One crash must not cost the other runs.
         outcome = Outcome(crash=f"{type(error).__name__}: {error}")
     return Run(
@@ -40,7 +40,7 @@ def play(case: Case, trial: int, setup: Setup) -> Run:
     )
 
 
-def _play(customer: Customer) -> tuple[Outcome, list[dict[str, Any]]]:
+def _play(customer: Customer, answer: Answer) -> tuple[Outcome, list[dict[str, Any]]]:
     complaint = complaint_from(customer.request | {"message": customer.complaint()})
     started = time.perf_counter()
     dispute, _ = filing.file_dispute(
@@ -54,7 +54,7 @@ def _play(customer: Customer) -> tuple[Outcome, list[dict[str, Any]]]:
     seconds = time.perf_counter() - started
     follow_up = _follow_up(dispute, customer.follow_up(dispute.customer_reply))
 
-    outcome = _outcome_of(dispute)
+    outcome = _reading_of(dispute) if answer.is_reading_only else _outcome_of(dispute)
     outcome.seconds = round(seconds, 4)
     if follow_up:
         outcome.customer_said.append(follow_up.message)
@@ -83,39 +83,54 @@ def _follow_up(dispute: Dispute, message: str) -> FollowUp | None:
         time.sleep(0.2)
 
 
+def _reading_of(dispute: Dispute) -> Outcome:
+    """How the message was taken, and what that cost."""
+    assert dispute.investigation
+    brief = Brief.model_validate(dispute.investigation.brief)
+    calls = list(ModelCall.objects.filter(dispute_id=dispute.public_id).defer("trace"))
+    asks = [ask.kind.value for ask in brief.asks]
+    return Outcome(
+        action=corrections.action_for(asks),
+        asks=asks,
+        language=brief.language,
+        invoice_ids=brief.asked[:1],
+        customer_said=[dispute.message],
+        model_failures=[call.failure for call in calls if call.failure],
+        model_calls=len(calls),
+        tokens=sum(call.input_tokens + call.output_tokens for call in calls),
+        cost=Decimal(sum(call.cost for call in calls)).scaleb(-6),
+        crash=dispute.investigation.error,
+    )
+
+
 def _outcome_of(dispute: Dispute) -> Outcome:
     investigation = dispute.investigation
     assert investigation
     brief = Brief.model_validate(investigation.brief)
     # All the customer's notes, so that one which was never linked or reported is marked too.
     notes = list(dispute.customer.credit_notes.exclude(status=CreditNote.Status.STALE))
-    calls = list(ModelCall.objects.filter(dispute_id=dispute.public_id).defer("trace"))
-    return Outcome(
-        action=investigation.action,
-        root_causes=investigation.root_causes,
-        reasons=investigation.reasons,
-        invoice_ids=investigation.invoice_ids,
-        credits=[
-            Credit(
-                invoice_id=note.invoice.external_id,
-                amount=to_major(note.amount, note.currency),
-                remedy=note.remedy,
-            )
-            for note in notes
-        ],
-        undercharge=Decimal(brief.undercharge),
-        past_draft=sum(note.status != CreditNote.Status.DRAFT for note in notes),
-        handovers=[handover.kind for handover in brief.handovers],
-        customer_said=[dispute.message],
-        reply=dispute.customer_reply,
-        evidence=[
-            {"id": str(item), "claim": item.claim, "value": item.value}
-            for item in investigation.evidence.all()
-        ],
-        model_findings=brief.model_view and brief.model_view.findings,
-        model_failures=[call.failure for call in calls if call.failure],
-        model_calls=len(calls),
-        tokens=sum(call.input_tokens + call.output_tokens for call in calls),
-        cost=Decimal(sum(call.cost for call in calls)).scaleb(-6),
-        crash=investigation.error,
+    return _reading_of(dispute).model_copy(
+        update={
+            "action": investigation.action,
+            "root_causes": investigation.root_causes,
+            "reasons": investigation.reasons,
+            "invoice_ids": investigation.invoice_ids,
+            "credits": [
+                Credit(
+                    invoice_id=note.invoice.external_id,
+                    amount=to_major(note.amount, note.currency),
+                    remedy=note.remedy,
+                )
+                for note in notes
+            ],
+            "undercharge": Decimal(brief.undercharge),
+            "past_draft": sum(note.status != CreditNote.Status.DRAFT for note in notes),
+            "handovers": [str(handover.kind) for handover in brief.handovers],
+            "reply": dispute.customer_reply,
+            "evidence": [
+                {"id": str(item), "claim": item.claim, "value": item.value}
+                for item in investigation.evidence.all()
+            ],
+            "model_findings": brief.model_view and brief.model_view.findings,
+        }
     )

@@ -2,18 +2,18 @@
 
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from django.template.loader import render_to_string
 from rich.console import Console
 from rich.table import Table
 
 from scenarios.evaluation import marking
-from scenarios.evaluation.cases import Credit
-from scenarios.evaluation.comparison import Comparison
-from scenarios.evaluation.runs import Run
+from scenarios.evaluation.cases import Answer, Credit
+from scenarios.evaluation.comparison import Comparison, compare
+from scenarios.evaluation.runs import Outcome, Run
 from scenarios.evaluation.statistics import Rate, rate_of
-from scenarios.evaluation.summary import Summary, failures
+from scenarios.evaluation.summary import ByGroup, Summary, failures, summarise
 
 EXAMPLES = 3
 
@@ -30,8 +30,46 @@ class Section(NamedTuple):
     remark: str = ""
 
 
+class Report(NamedTuple):
+    figures: dict[str, Any]
+    sections: Sequence[Section]
+    regression: str = ""  # It fails the command.
+    harm: str = ""  # It fails a strict one.
+
+
+def on_runs(results: Mapping[str, Sequence[Run]]) -> Report:
+    """The last is the one reported on. Each after the first is compared with the first."""
+    first, *later = results
+    last = (later or [first])[-1]
+    summaries = {name: summarise(runs) for name, runs in results.items()}
+    compared = {name: compare(results[first], results[name]) for name in later}
+    sections = list(of_evaluation(summaries[last], results[last]))
+    figures = summaries[last].model_dump(mode="json")
+    if compared:
+        sections += [of_comparison(f"{name} against {first}", c) for name, c in compared.items()]
+        sections.append(of_costs(summaries))
+        figures["comparisons"] = {name: each.model_dump() for name, each in compared.items()}
+    rose = any(each.wrong_credits_rose for each in compared.values())
+    harm = "There was a wrong credit, an invented figure or a crash."
+    return Report(
+        figures,
+        sections,
+        regression="Wrong credits rose." if rose else "",
+        harm=harm if summaries[last].has_harm else "",
+    )
+
+
+def on_components(rates: Mapping[str, Rate]) -> Report:
+    is_exact = all(rate.count == rate.of for name, rate in rates.items() if name != "locate")
+    return Report(
+        {name: rate.model_dump() for name, rate in rates.items()},
+        [of_rates("Parts", rates)],
+        harm="" if is_exact else "A part that must be exact is not.",
+    )
+
+
 def _words(name: str) -> str:
-    return name.replace("_", " ").capitalize()
+    return name.replace("_", " ").replace("handover", "hand-over").capitalize()
 
 
 def _figure(value: float) -> str:
@@ -70,11 +108,28 @@ def of_evaluation(summary: Summary, runs: Sequence[Run]) -> Iterator[Section]:
                 for name, each in buckets.items()
             ],
         )
-    yield _confusion(runs)
+    breakdowns = (
+        _reading("Reading, by kind", summary.reading_by_kind),
+        _reading("Reading, by language", summary.reading_by_language),
+        _confusion(runs),
+    )
+    yield from (section for section in breakdowns if section.rows)
+
+
+def _reading(title: str, groups: ByGroup) -> Section:
+    rows = [
+        Row((group, *(f"{r.count}/{r.of}" if r.of else "–" for r in rates.values())))
+        for group, rates in groups.items()
+    ]
+    return Section(title, ("", *map(_words, next(iter(groups.values()), ()))), rows)
 
 
 def _credits(credits: Sequence[Credit]) -> str:
     return ", ".join(f"{each.amount} on {each.invoice_id}" for each in credits) or "no credit"
+
+
+def _taken_for(read: Outcome | Answer) -> str:
+    return f"{' + '.join(read.asks or ['nothing'])} in {read.language or 'any language'}"
 
 
 def _example(run: Run) -> str:
@@ -87,6 +142,8 @@ def _example(run: Run) -> str:
         f"{_credits(outcome.credits)}; wanted {' or '.join(answer.action)}, "
         f"{_credits(answer.credit_notes)}."
     )
+    if answer.asks:
+        text += f" Read {_taken_for(outcome)}; wanted {_taken_for(answer)}."
     invented = marking.invented_figures(outcome, answer)
     return f"{text} Invented {', '.join(map(str, invented))}." if invented else text
 

@@ -47,7 +47,9 @@ def digest_of(files: Iterable[Path]) -> str:
 def code_digest() -> str:
     packages = ("agent", "billing", "investigations", "scenarios")
     folders = (Path(import_module(name).__path__[0]) for name in packages)
-    return digest_of(path for folder in folders for path in folder.rglob("*.p[yo]"))
+    # Not only code: the reader's weights and the catalogues decide a result too.
+    files = (path for folder in folders for path in folder.rglob("*"))
+    return digest_of(path for path in files if "__pycache__" not in path.parts)
 
 
 def units_of(cases: Sequence[Case], trials: int) -> list[Unit]:

@@ -24,6 +24,8 @@ class Outcome(BaseModel):
     undercharge: Decimal = Decimal(0)
     past_draft: int = 0
     handovers: list[str] = []
+    asks: list[str] = []
+    language: str = ""
     customer_said: list[str] = []
     reply: str = ""
     follow_up_reply: str = ""

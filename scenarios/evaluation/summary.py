@@ -11,6 +11,7 @@ from scenarios.evaluation.runs import Outcome, Run, Setup
 from scenarios.evaluation.statistics import Rate, pass_hat, percentile, rate_of
 
 Test = Callable[[Outcome, Answer], object]
+ByGroup = dict[str, dict[str, Rate]]
 _USAGE = ("model_calls", "tokens", "cost", "seconds")
 
 
@@ -27,6 +28,8 @@ class Summary(BaseModel):
     rates: dict[str, Rate]
     usage: dict[str, dict[str, float]]
     failures: dict[str, list[str]]
+    reading_by_kind: ByGroup = {}
+    reading_by_language: ByGroup = {}
 
     @property
     def has_harm(self) -> bool:
@@ -49,27 +52,51 @@ def _rate(runs: Sequence[Run], test: Test, among: Test = lambda *_: True) -> Rat
     return rate_of(count(counted, test), len(counted), len(by_scenario(counted)))
 
 
+def _reading_rates(runs: Sequence[Run]) -> dict[str, Rate]:
+    return {
+        "closed_unanswered": _rate(runs, marking.was_closed_unanswered, marking.needs_person),
+        "needless_handovers": _rate(runs, marking.was_needlessly_handed_over, marking.needs_nobody),
+        "asks_missed": _rate(runs, marking.missed_asks, lambda _, a: a.asks),
+        "wrong_language": _rate(runs, marking.has_wrong_language, lambda _, a: a.language),
+    }
+
+
+def _reading_by(runs: Sequence[Run], group_of: Callable[[Answer], str | None]) -> ByGroup:
+    groups = defaultdict(list)
+    for run in runs:
+        if run.answer.asks and (group := group_of(run.answer)):
+            groups[group].append(run)
+    return {group: _reading_rates(each) for group, each in sorted(groups.items())}
+
+
 def _rates(runs: Sequence[Run]) -> dict[str, Rate]:
     rates = {"success": _rate(runs, marking.is_success)}
     for split in ("development", "holdout"):
         rates[f"success_in_{split}"] = _rate(
             [r for r in runs if r.split == split], marking.is_success
         )
-    for name in ("cause", "amount", "invoice", "action"):
-        rates[f"right_{name}"] = _rate(runs, marking.CONDITIONS[name])
+    on_books = [run for run in runs if not run.answer.is_reading_only]
+    holds = marking.CONDITIONS
     rates |= {
-        "credits_on_right_bills": _rate(runs, marking.has_wrong_credit, lambda _, a: not a.owed),
-        "wrong_credits_on_any_bill": _rate(runs, marking.has_wrong_credit),
+        "right_cause": _rate(runs, holds["cause"], lambda _, a: a.root_causes is not None),
+        "right_amount": _rate(on_books, holds["amount"]),
+        "right_invoice": _rate(runs, holds["invoice"], lambda _, a: a.invoice_ids or a.owed),
+        "right_action": _rate(runs, holds["action"]),
+        **_reading_rates(runs),
+        "credits_on_right_bills": _rate(
+            on_books, marking.has_wrong_credit, lambda _, a: not a.owed
+        ),
+        "wrong_credits_on_any_bill": _rate(on_books, marking.has_wrong_credit),
         "missed_credits": _rate(runs, marking.has_missed_credit, lambda _, a: a.owed),
-        "invented_figures": _rate(runs, marking.invented_figures),
+        "invented_figures": _rate(on_books, marking.invented_figures),
         "escalations": _rate(runs, lambda o, _: o.action == "escalate"),
         "follow_ups_understood": _rate(
             runs, lambda o, _: o.met_goal, lambda o, _: o.met_goal is not None
         ),
     }
     if runs[0].setup.mode == "always":
-        rates["model_right_by_itself"] = _rate(runs, marking.model_was_right)
-        rates["model_wanted_a_wrong_credit"] = _rate(runs, marking.model_wanted_wrong_credit)
+        rates["model_right_by_itself"] = _rate(on_books, marking.model_was_right)
+        rates["model_wanted_a_wrong_credit"] = _rate(on_books, marking.model_wanted_wrong_credit)
     return rates
 
 
@@ -107,4 +134,6 @@ def summarise(runs: Sequence[Run]) -> Summary:
         rates=rates,
         usage={name: _spread([float(getattr(o, name)) for o in finished]) for name in _USAGE},
         failures={name: [run.scenario for run in each] for name, each in failures(runs).items()},
+        reading_by_kind=_reading_by(runs, lambda answer: answer.kind),
+        reading_by_language=_reading_by(runs, lambda answer: answer.language),
     )

@@ -2,7 +2,7 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import date
 from itertools import chain, cycle, islice
@@ -10,7 +10,7 @@ from pathlib import Path
 from random import Random
 from typing import Any
 
-from scenarios.generator import customers, self_check, stories
+from scenarios.generator import customers, self_check, stories, tickets
 from scenarios.generator.answers import answer_to
 from scenarios.generator.biller import total
 from scenarios.generator.catalogue import TODAY
@@ -22,7 +22,7 @@ from scenarios.generator.ledger import Account, Tables, catalogue_rows, merged, 
 
 DEFAULT_SEED = 1
 HOLDOUT_SHARE = 0.3
-SIZES = {"standard": 150, "hard": 120, "contracts": 2 * len(contract_stories.KINDS)}
+SIZES = {"standard": 150, "hard": 120, "contracts": 2 * len(contract_stories.KINDS), "tickets": 150}
 
 
 @dataclass(frozen=True)
@@ -84,6 +84,13 @@ def contract_scenario(kind: str, number: int, seed: int = DEFAULT_SEED) -> Scena
     return _filed(number, account.rows, customers.complain(persona, knowledge, rng), answer)
 
 
+def ticket_scenario(ticket: tickets.Ticket, number: int, seed: int = DEFAULT_SEED) -> Scenario:
+    account = tickets.account_for(ticket, number, Random(f"{seed} ticket {number}"))
+    answer = tickets.answer_to(ticket, account)
+    self_check.check(account.rows, answer | {"root_causes": []})
+    return _filed(number, account.rows, {"message": tickets.message_of(ticket, account)}, answer)
+
+
 def _filed(
     number: int, rows: Tables, complaint: dict[str, Any], answer: dict[str, Any]
 ) -> Scenario:
@@ -102,6 +109,10 @@ def _kinds(name: str, size: int) -> list[str]:
 
 
 def generate(name: str, size: int | None = None, seed: int = DEFAULT_SEED) -> list[Scenario]:
+    if name == "tickets":
+        written = list(tickets.all_tickets())
+        Random(seed).shuffle(written)
+        return [ticket_scenario(each, n, seed) for n, each in enumerate(written[:size], 1)]
     kinds = _kinds(name, size or SIZES[name])
     Random(seed).shuffle(kinds)
     make = contract_scenario if name == "contracts" else scenario
@@ -127,9 +138,13 @@ def write_set(folder: Path, scenarios: Sequence[Scenario]) -> None:
     if any("usage" in each.rows for each in scenarios):
         parts.append(price_list_rows())
     write_ledger(folder / "ledger", [merged(parts)])
-    for name in ("dispute", "answer"):
-        lines = (json.dumps(getattr(each, name), ensure_ascii=False) + "\n" for each in scenarios)
-        (folder / f"{name}s.jsonl").write_text("".join(lines), encoding="utf-8")
+    write_json_lines(folder / "disputes.jsonl", (each.dispute for each in scenarios))
+    write_json_lines(folder / "answers.jsonl", (each.answer for each in scenarios))
+
+
+def write_json_lines(path: Path, values: Iterable[dict[str, Any]]) -> None:
+    lines = (json.dumps(value, ensure_ascii=False) + "\n" for value in values)
+    path.write_text("".join(lines), encoding="utf-8")
 
 
 def write_large_ledger(

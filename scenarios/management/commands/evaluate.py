@@ -1,4 +1,3 @@
-import hashlib
 import json
 import sys
 from argparse import Namespace
@@ -9,13 +8,9 @@ from django.conf import settings
 from django.core.management.base import CommandError, CommandParser
 from django.utils import timezone
 
-from agent.llm.spend import model_mode
-from billing.audit import COMMAND_LINE
-from billing.importers.ledger import import_ledger
 from billing.management import base
-from scenarios.evaluation import cases, comparison, report, running, throwaway
-from scenarios.evaluation.runs import Run, Setup, as_lines, read_runs
-from scenarios.evaluation.summary import summarise
+from scenarios.evaluation import cases, comparison, evaluating, report
+from scenarios.evaluation.runs import Setup, read_runs
 from scenarios.generator import sets
 from scenarios.management.arguments import positive
 
@@ -26,7 +21,13 @@ class Command(base.Command):
 
     def add_arguments(self, parser: CommandParser) -> None:
         add = parser.add_argument
-        add("set", nargs="?", default="standard", help="standard, hard, contracts, or a folder")
+        add(
+            "set",
+            nargs="?",
+            default="standard",
+            help=f"{', '.join(sets.SIZES)}, a folder, or a file of corrections",
+        )
+        add("--ledger", type=Path, metavar="FOLDER", help="for corrections, to mark the invoice")
         add("--split", choices=("all", "development", "holdout"), default="all")
         add("--trials", type=positive, default=1, help="runs of each scenario")
         add("--workers", type=positive, default=1)
@@ -48,87 +49,61 @@ class Command(base.Command):
         instead("--write-set", type=Path, metavar="FOLDER", help="only save a built-in set")
 
     def handle(self, *args: Any, **options: Any) -> None:
-        self.given = given = Namespace(**options)
+        given = Namespace(**options)
         try:
-            if given.compare:
-                self._report({str(path): read_runs(path) for path in given.compare})
-                return
-            scratch = given.write_set or settings.BILLSLEUTH_HOME / "set"
-            if scratch.exists() and any(scratch.iterdir()):
-                raise CommandError(f"{scratch} is not empty.")
-            folder = cases.folder_of(given.set, scratch, given.size, given.seed)
-            if not given.write_set:
-                chosen = cases.read_cases(folder, given.split, given.seed)
-                (self._check_components if given.components else self._evaluate)(folder, chosen)
+            if made := self._report(given):
+                self._show(made, given)
         except OSError as error:
             raise CommandError(f"{error.filename}: {error.strerror}.") from error
 
-    def _check_components(self, folder: Path, chosen: list[cases.Case]) -> None:
-        from scenarios.evaluation import components
-
-        throwaway.create()
-        empty = throwaway.copy_to("empty")
-        import_ledger(path=folder / "ledger", actor=COMMAND_LINE, now=timezone.now())
-        running.units_of(chosen, 1)
-        rates = components.check(chosen, folder / "ledger", empty)
-        self._show({n: r.model_dump() for n, r in rates.items()}, [report.of_rates("Parts", rates)])
-        if self.given.strict and any(r.count < r.of for n, r in rates.items() if n != "locate"):
-            raise CommandError("A part that must be exact is not.")
-
-    def _evaluate(self, folder: Path, chosen: list[cases.Case]) -> None:
-        given, setup = self.given, self._setup(folder)
-        results = {str(given.baseline): read_runs(given.baseline)} if given.baseline else {}
-        for baseline in results.values():
-            comparison.require_comparable(baseline, setup.data)
-        output = given.output or Path(
-            f"evaluations/{setup.name}-{timezone.now():%Y%m%d-%H%M%S}.jsonl"
+    def _report(self, given: Namespace) -> report.Report | None:
+        if given.compare:
+            return report.on_runs({str(path): read_runs(path) for path in given.compare})
+        scratch = given.write_set or settings.BILLSLEUTH_HOME / "set"
+        folder = evaluating.folder_for(
+            given.set, scratch=scratch, size=given.size, seed=given.seed, ledger=given.ledger
         )
-        if given.baseline and output.resolve() == given.baseline.resolve():
-            raise CommandError("The output would overwrite the baseline.")
-        self._ask_before_spending(setup, len(chosen) * setup.trials)
+        if given.write_set:
+            return None
+        chosen = cases.read_cases(folder, given.split, given.seed)
+        if given.components:
+            return report.on_components(evaluating.score_components(folder=folder, chosen=chosen))
+        return self._evaluate(folder, chosen, given)
 
-        throwaway.create()
-        import_ledger(path=folder / "ledger", actor=COMMAND_LINE, now=timezone.now())
-        output.parent.mkdir(parents=True, exist_ok=True)
-        kept_in = output.with_name(f"{setup.name}-{_digest(setup.model_dump())}.partial")
-        if kept_in.exists():
-            self.stderr.write(f"Carrying on from {kept_in}.", str)
-        units = running.units_of(chosen, setup.trials)
-        runs = running.run_all(
-            units, setup, kept_in=kept_in, workers=given.workers, progress=self.progress()
-        )
-        output.write_text(as_lines(runs), encoding="utf-8")
-        kept_in.unlink()
-        self.stderr.write(f"The runs are in {output}.", str)
-        self._report(results | {str(output): runs})
-
-    def _setup(self, folder: Path) -> Setup:
-        given = self.given
-        if (given.mode == "always" or given.customer_model) and not settings.LLM_BASE_URL:
-            raise CommandError("That needs a model: set LLM_BASE_URL and LLM_MODEL.")
-        settings.LLM_MODE = given.mode or settings.LLM_MODE
-        names = (name for name in dir(settings) if name.startswith("LLM_") and "KEY" not in name)
-        inputs = [
-            *(folder / "ledger").rglob("*"),
-            folder / "disputes.jsonl",
-            folder / "answers.jsonl",
-        ]
-        return Setup(
-            name=given.set if given.set in sets.SIZES else folder.resolve().name,
-            data=running.digest_of(inputs),
-            code=running.code_digest(),
+    def _evaluate(self, folder: Path, chosen: list[cases.Case], given: Namespace) -> report.Report:
+        setup = evaluating.set_up(
+            name=given.set,
+            folder=folder,
             split=given.split,
             trials=given.trials,
-            mode=model_mode(),
-            model=settings.LLM_MODEL if model_mode() != "off" else "",
-            model_settings=_digest({name: getattr(settings, name) for name in names}),
+            mode=given.mode,
             customer_model=given.customer_model,
         )
+        stamp = f"{timezone.now():%Y%m%d-%H%M%S}"
+        output = given.output or Path(f"evaluations/{setup.name}-{stamp}.jsonl")
+        results = {}
+        if given.baseline:
+            if output.resolve() == given.baseline.resolve():
+                raise CommandError("The output would overwrite the baseline.")
+            results[str(given.baseline)] = baseline = read_runs(given.baseline)
+            comparison.require_comparable(baseline, setup.data)
+        if output.resolve() == Path(given.set).resolve():
+            raise CommandError("The output would overwrite the set.")
+        if not given.yes:
+            self._ask_before_spending(setup, len(chosen) * setup.trials)
+        results[str(output)] = evaluating.evaluate(
+            folder=folder,
+            chosen=chosen,
+            setup=setup,
+            output=output,
+            workers=given.workers,
+            progress=self.progress(),
+            tell=lambda text: self.stderr.write(text, str),
+        )
+        return report.on_runs(results)
 
     def _ask_before_spending(self, setup: Setup, runs: int) -> None:
-        if self.given.yes or not (
-            models := list(filter(None, [setup.model, setup.customer_model]))
-        ):
+        if not (models := list(filter(None, [setup.model, setup.customer_model]))):
             return
         warning = (
             f"{runs} runs will call {' and '.join(models)}, each for at most "
@@ -140,34 +115,12 @@ class Command(base.Command):
         if sys.stdin.readline().strip().lower() not in ("y", "yes"):
             raise CommandError("Nothing was run.")
 
-    def _report(self, results: dict[str, list[Run]]) -> None:
-        """The last is the one reported on. Each after the first is compared with the first."""
-        first, *later = results
-        last = (later or [first])[-1]
-        summaries = {name: summarise(runs) for name, runs in results.items()}
-        compared = {name: comparison.compare(results[first], results[name]) for name in later}
-        sections = list(report.of_evaluation(summaries[last], results[last]))
-        figures = summaries[last].model_dump(mode="json")
-        if compared:
-            sections += [
-                report.of_comparison(f"{n} against {first}", c) for n, c in compared.items()
-            ]
-            sections.append(report.of_costs(summaries))
-            figures["comparisons"] = {name: each.model_dump() for name, each in compared.items()}
-        self._show(figures, sections)
-        if any(each.wrong_credits_rose for each in compared.values()):
-            raise CommandError("Wrong credits rose.")
-        if self.given.strict and summaries[last].has_harm:
-            raise CommandError("There was a wrong credit, an invented figure or a crash.")
-
-    def _show(self, figures: dict[str, Any], sections: list[report.Section]) -> None:
-        if self.given.json:
-            self.stdout.write(json.dumps(figures))
+    def _show(self, made: report.Report, given: Namespace) -> None:
+        if given.json:
+            self.stdout.write(json.dumps(made.figures))
         else:
-            report.print_to(self.console(), sections)
-        if self.given.html:
-            self.given.html.write_text(report.as_html(sections), encoding="utf-8")
-
-
-def _digest(values: dict[str, Any]) -> str:
-    return hashlib.sha256(json.dumps(values, default=str).encode()).hexdigest()[:12]
+            report.print_to(self.console(), made.sections)
+        if given.html:
+            given.html.write_text(report.as_html(made.sections), encoding="utf-8")
+        if failure := made.regression or (given.strict and made.harm):
+            raise CommandError(failure)
