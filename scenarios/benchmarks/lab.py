@@ -46,8 +46,18 @@ class Lab(ExitStack):
             self.env["DATABASE_URL"] = urlsplit(url)._replace(path=f"/{database}").geturl()
         if self.servers.redis_url:
             self.callback(self._forget_queues, database)
-        self._output_of([sys.executable, "-m", "billsleuth_site", "migrate"])
+        self._migrate(home)
         return self
+
+    def _migrate(self, home: str) -> None:
+        """It takes seconds, so later labs on SQLite start from a copy of the first."""
+        migrated = settings.BILLSLEUTH_HOME / "migrated"
+        if migrated.exists() and not self.servers.database_url:
+            shutil.copytree(migrated, home, dirs_exist_ok=True)
+            return
+        self._output_of([sys.executable, "-m", "billsleuth_site", "migrate"])
+        if not self.servers.database_url:
+            shutil.copytree(home, migrated)
 
     def _sql(self, statement: str) -> None:
         with psycopg.connect(self.servers.database_url, autocommit=True) as connection:

@@ -92,15 +92,16 @@ class Suite:
 
     def books(self) -> Iterator[Figure]:
         invoices = self.size(100_000, 500)
+        repeats = 3 if self.scale >= 0.1 else 1  # Any smaller is a trial run.
         with Lab(self.servers) as lab:
             loaded = lab.call(books.load, self.ledger(invoices))
-            rounds = [(lab.call(books.sweep), lab.call(books.sweep_floor)) for _ in range(3)]
+            rounds = [(lab.call(books.sweep), lab.call(books.sweep_floor)) for _ in range(repeats)]
             lab.call(books.save_rows, rows := settings.BILLSLEUTH_HOME / "rows.pickle")
         with Lab(self.servers) as lab:
             created = lab.call(books.load_floor, rows)
         name = f"Import of {invoices:,} invoices"
         yield Figure(name=name, unit="s", value=loaded["seconds"], floor=created, at_most=2)
-        swept, read = sorted(rounds, key=lambda pair: pair[0]["seconds"] / pair[1])[1]
+        swept, read = sorted(rounds, key=lambda pair: pair[0]["seconds"] / pair[1])[repeats // 2]
         name = f"Sweep of them, {swept['faulty']:.1%} faulty"
         yield Figure(name=name, unit="s", value=swept["seconds"], floor=read, at_most=6)
 

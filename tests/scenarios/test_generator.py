@@ -3,6 +3,7 @@ from decimal import Decimal
 
 import pytest
 
+from agent.intake import AskKind
 from billing.diagnosis.causes import CAUSES
 from scenarios.generator import customers, self_check, sets
 
@@ -58,3 +59,10 @@ def test_customers_never_see_the_answer(standard):
             "sees_two_charges",
             "says_cancelled",
         }
+
+
+def test_each_language_has_tickets_that_the_books_answer_and_tickets_for_a_person():
+    answers = [each.answer for each in sets.generate("tickets")]
+    assert len(answers) == sets.SIZES["tickets"]
+    assert len({(each["language"], *each["action"]) for each in answers}) == 10 * 2
+    assert {kind for each in answers for kind in each["asks"]} == set(AskKind) - {"unclear"}
