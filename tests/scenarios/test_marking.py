@@ -16,7 +16,7 @@ from scenarios.generator import sets
 SETUP = Setup(name="standard", data="d", code="c", split="all", trials=1, mode="off", model="", model_settings="", customer_model="")  # fmt: skip
 FIRST, SECOND = Credit(invoice_id="A", amount="10.00"), Credit(invoice_id="B", amount="5.50")
 ANSWER = Answer(external_id="T", action=["credit_note"], root_causes=["wrong_plan_price"], invoice_ids=["A", "B"],
-                credit_notes=[FIRST, SECOND], reason="tax", never_say="999")  # fmt: skip
+                credit_notes=[FIRST, SECOND], reason="tax", never_say="999", asks=["check_bill"], language="de")  # fmt: skip
 
 
 def perfect(answer, **changes):
@@ -24,6 +24,7 @@ def perfect(answer, **changes):
         "action": answer.action[0], "root_causes": answer.root_causes, "invoice_ids": answer.invoice_ids or [],
         "credits": answer.credit_notes, "reasons": [answer.reason or ""], "reply": f"We owe you {answer.owed} USD.",
         "evidence": [{"value": str(answer.owed)}], "customer_said": ["It was 77.10, I want 999.00."],
+        "asks": answer.asks or [], "language": answer.language or "",
     }  # fmt: skip
     return Outcome(**fields | changes)
 
@@ -98,6 +99,8 @@ ONE_FAULT = [
     ("no_wrong_credit", {"past_draft": 1}, "wrong credit"),
     ("no_invented_figure", {"follow_up_reply": "下次是12.34元。"}, "invented figure"),
     ("no_invented_figure", {"follow_up_reply": "You asked for $999."}, "invented figure"),
+    ("asks", {"asks": ["next_bill"]}, "ask missed"),
+    ("language", {"language": "fr"}, "language"),
 ]
 
 
@@ -111,6 +114,33 @@ def test_each_condition_alone_fails_a_run(condition, change, bucket):
 
 def test_no_condition_is_without_such_a_test():
     assert {condition for condition, *_ in ONE_FAULT} == set(marking.CONDITIONS)
+
+
+@pytest.mark.parametrize(
+    ("wanted", "action", "read", "closed", "needless", "missed"),
+    [
+        ("check_bill", "explain_only", "explain_bill", 0, 0, 0),
+        ("check_bill", "escalate", "check_bill unclear", 0, 1, 0),
+        ("next_bill", "explain_only", "check_bill", 0, 0, 1),
+        ("check_bill goodwill", "explain_only", "check_bill", 1, 0, 1),
+        ("check_bill goodwill", "escalate", "check_bill unclear", 0, 0, 1),
+    ],
+)
+def test_a_lost_request_is_told_from_a_needless_hand_over(
+    wanted, action, read, closed, needless, missed
+):
+    right = "escalate" if "goodwill" in wanted else "explain_only"
+    answer = Answer(external_id="T", kind="k", action=[right], credit_notes=[], asks=wanted.split())
+    summary = summarise(runs_of([answer], lambda _: Outcome(action=action, asks=read.split())))
+    for rates in (summary.rates, summary.reading_by_kind["k"]):
+        names = ("closed_unanswered", "needless_handovers", "asks_missed")
+        assert [rates[name].count for name in names] == [closed, needless, missed]
+
+
+def test_a_reply_must_state_the_amount_that_was_asked_for():
+    answer = ANSWER.model_copy(update={"must_say": Decimal("77.10")})
+    assert marking.failed_conditions(perfect(answer), answer) == ["amount_stated"]
+    assert marking.is_success(perfect(answer, reply="15.50 USD back; next is 77.10."), answer)
 
 
 def test_an_undercharge_is_marked_where_the_answer_states_one():
