@@ -14,7 +14,7 @@ MAX_PARTS = 12  # Any more stay unclear.
 
 
 def is_understood(reading: Reading) -> bool:
-    return reading.is_billing and not _unsure_parts(reading) and knows_language(reading)
+    return not _unsure_parts(reading) and knows_language(reading)
 
 
 def knows_language(reading: Reading) -> bool:

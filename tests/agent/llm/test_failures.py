@@ -16,7 +16,7 @@ from tests.kit.company import by, investigated, load
 from tests.kit.loopback import LOST
 
 pytestmark = pytest.mark.django_db
-UNREADABLE = "Something is off over here."
+UNREADABLE = "Varför är vår räkning så mycket högre än vanligt?"  # The reader knows no Swedish.
 BUSY = (503, {"error": {"message": "busy"}})
 
 
@@ -123,6 +123,7 @@ def test_prompts_expire_or_are_erased_but_the_spend_stays(model, reviewer):
 
     new = investigated(UNREADABLE)
     decisions.reject(note=old.current_notes()[0], reason="No", **by(reviewer))
-    escalations.close(dispute=new, reply="Done", **by(reviewer))
+    for dispute in (old, new):
+        escalations.close(dispute=dispute, reply="Done", **by(reviewer))
     erase_customer(customer=new.customer, actor=COMMAND_LINE, now=timezone.now())
     assert list(ModelCall.objects.values_list("trace", "input_tokens")) == [(None, 1000)] * 2
