@@ -99,7 +99,7 @@ def _finance_works_through_the_rest(reviewer):
     reviewer.sees("CN-000001 is settled")
 
     reviewer.follow("Escalated")
-    reviewer.follow(re.compile("^D-"))
+    reviewer.page.locator("tr:has(.bs-badge:text-is('Escalated')) a").first.click()
     reviewer.follow("Close with a reply")
     reviewer.submit("Close", Reply="That was your API usage.")
     reviewer.sees("is resolved")
