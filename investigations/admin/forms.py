@@ -125,7 +125,6 @@ class FactForm(forms.Form):
     unit_price = forms.DecimalField(
         required=False, min_value=0, help_text="For a price: per seat and period."
     )
-    coupon = forms.ModelChoiceField(Coupon.objects.none())  # Holds its place in the order.
     reason = reason_field("Where this is written down")
 
     def __init__(self, *args: Any, customer: Customer, **kwargs: Any) -> None:
@@ -139,7 +138,7 @@ class FactForm(forms.Form):
         self.fields["coupon"] = forms.ModelChoiceField(
             Coupon.objects.filter(usable).order_by("external_id"), required=False
         )
-        self.order_fields(["kind", "subscription"])
+        self.order_fields(["kind", "subscription", "day", "unit_price", "coupon"])
 
     def clean_unit_price(self) -> int | None:
         price = self.cleaned_data["unit_price"]

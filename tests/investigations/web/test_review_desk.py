@@ -9,7 +9,7 @@ from playwright.sync_api import expect
 from billing.models import ApprovalLimit, AuditEntry, FinanceSettings, SubscriptionEvent
 from investigations.admin.queues import ApprovalQueue
 from investigations.approval import decisions
-from investigations.disputes import corrections, escalations, outcome
+from investigations.disputes import corrections, escalations
 from tests.kit.company import (
     ask,
     by,
@@ -259,7 +259,7 @@ def test_a_manager_sets_a_letterhead_and_downloads_the_corrections(desk_of, mana
     desk.page.locator("[name=_save]").click()
     expect(desk.page.get_by_role("cell", name="Sleuth Billing")).to_be_visible()
     dispute = drafted().disputes.get()
-    assert outcome.stored_brief(dispute).letterhead.sender == "Sleuth Billing"
+    assert dispute.customer_reply.endswith("Sleuth Billing")
 
     corrections.correct_reading(dispute=dispute, language="de", **by(manager))
     desk.follow("Exports")
