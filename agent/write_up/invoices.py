@@ -226,7 +226,7 @@ class Invoices:
             start, end = periods.pop()
             sentence = _("Its fee covers the period from {start_date} to {end_date}.")
             yield writer.say(sentence, start_date=start, end_date=end)
-        is_about_two = "duplicate" in brief.topics
+        is_about_two = "duplicate" in brief.topics and Decimal(result.billed_total) > 0
         if is_about_two and not Decimal(result.overpaid) and not self._is_contested:
             yield writer.say(_("We have kept no more than its total."))
         for name in brief.explanations[id_]:

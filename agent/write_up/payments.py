@@ -61,6 +61,9 @@ def _invoice(
     else:
         sentence = _("Nothing is left to pay on invoice {invoice} of {issue_date}.")
     yield _about(writer, sentence, balance, open_amount=open_amount)
+    if Decimal(balance.from_balance):
+        sentence = REASONS["balance_applied"].explanation
+        yield writer.say(sentence, applied_amount=balance.from_balance)
 
     # A card may be tried every day for weeks.
     last_failure = next((each for each in reversed(balance.payments) if each.has_failed), None)
@@ -74,7 +77,4 @@ def _invoice(
         else:
             continue
         yield writer.say(sentence, paid_amount=payment.amount, payment_date=payment.payment_date)
-    if Decimal(balance.from_balance):
-        sentence = REASONS["balance_applied"].explanation
-        yield writer.say(sentence, applied_amount=balance.from_balance)
     yield from decisions.given_back(writer, balance, notes)
