@@ -7,15 +7,25 @@ from functools import cached_property
 from babel.numbers import get_currency_name, get_currency_symbol
 
 from agent.contract import Brief, NoteState
+from agent.credits import counting
 from agent.evidence import Evidence, total_of
 from agent.grounding import phrases
 from agent.grounding.figures import Day, Figure, Kind, day_of, figures_in, normalised
-from agent.write_up.voice import LANGUAGES, amounts_in
+from agent.write_up.writer import LANGUAGES, amounts_in
 
 _SENTENCE_END = re.compile(r"(?<=[^\d][.!?])\s+|(?<=\d[.!?])\s+(?=[A-Z][a-z]* [a-z])|[。\n]")
 _CITATION = re.compile(r"\[(E\d+(?:, ?E\d+)*)\]")
-_OWED_KEYS = ("draft", "total", "difference", "made_good", "owed:", "share:", "unused_amount")
-_OTHER_NAMES = {"JPY": "円 ¥", "CNY": "元 块 rmb ¥", "KWD": "kd", "CHF": "franken"}
+_OWED_KEYS = (
+    *("draft", "total", "difference", "made_good", "owed:", "share:", "unused_amount"),
+    *("proven", "given", "gap", "open"),
+)
+_OTHER_NAMES = {
+    "JPY": "円 ¥",
+    "CNY": "元 块 rmb ¥",
+    "KWD": "kd",
+    "CHF": "franken",
+    "USD": "dolarów",
+}
 
 
 @dataclass(frozen=True)
@@ -66,7 +76,7 @@ class Facts:
 
     @cached_property
     def overcharge(self) -> Decimal:
-        return Decimal(total_of(note.amount for note in self.notes))
+        return Decimal(total_of(note.amount for note in counting(self.notes)))
 
     def supports(self, figure: Figure) -> bool:
         if figure.day:

@@ -50,9 +50,10 @@ class Figure:
         return self.start + len(self.text)
 
 
-_PERCENT = r"\s?(?:%|per ?cent|prozent|pour ?cent|por ciento|per cento)"
+_PERCENT = r"\s?(?:%|per ?cent|prozent|pour ?cent|por ci?ento|procent|パーセント)"
 _YEAR = r"(?P<year>(?:19|20)\d\d)(?!\d|[.,]\d)"
-_DAY = r"(?<![\d.,])(?P<day>[0-3]?\d)(?:st|nd|rd|th|er|º)?"
+_DAY = r"(?<![\d.,])(?P<day>[0-3]?\d)(?:st|nd|rd|th|er|\.?o|°)?"  # NFKC makes º an o.
+_SIGN_WITH_COUNTRY = re.compile(r" ?([A-Z]{1,2}[$¥£])")  # Spanish writes 10,00 US$.
 _REFERENCE = re.compile(r"(?<![A-Za-z0-9])[A-Za-z][A-Za-z_/#-]*\d[A-Za-z0-9_/#-]*(?<![/#-])")
 
 
@@ -67,11 +68,16 @@ def normalised(text: str) -> str:
 
 @cache
 def _months(language: str) -> dict[str, int]:
+    """Short names of other languages are left out: Polish "sie" is German for "you"."""
+    names = [
+        *(get_month_names("wide", locale=each) for each in (language, *LANGUAGES)),
+        *(get_month_names("abbreviated", locale=each) for each in (language, "en")),
+        get_month_names("wide", "stand-alone", language),
+    ]
     return {
         name.casefold().rstrip("."): number
-        for locale in {language, *LANGUAGES}
-        for width in ("wide", "abbreviated")
-        for number, name in get_month_names(width, locale=locale).items()
+        for months in names
+        for number, name in months.items()
         if not re.search(r"\d", name)
     }
 
@@ -81,9 +87,9 @@ def _date_forms(language: str) -> list[re.Pattern[str]]:
     names = "|".join(map(re.escape, sorted(_months(language), key=len, reverse=True)))
     name = rf"(?<![a-zà-ÿ])(?P<name>{names})(?![a-zà-ÿ])\.?"
     forms = (
-        rf"{_YEAR}-(?P<month>\d\d)-(?P<day>\d\d)",
+        rf"{_YEAR}[/-](?P<month>\d\d?)[/-](?P<day>\d\d?)",
         rf"(?:{_YEAR} ?[年년] ?)?(?P<month>\d\d?) ?[月월](?: ?(?P<day>\d\d?) ?[日号일])?",
-        rf"(?<![\d.,])(?P<day>\d\d?)[./](?P<month>\d\d?)[./]{_YEAR}",
+        rf"(?<![\d.,])(?P<day>\d\d?)[./-](?P<month>\d\d?)[./-]{_YEAR}",
         rf"{_DAY}\.? (?:of |de )?{name}(?:,? (?:de )?{_YEAR})?",
         rf"{name} {_DAY}(?!\d|[.,]\d| ?[%$€£¥])(?:,? {_YEAR})?",
         rf"{name} (?:de )?{_YEAR}",
@@ -137,7 +143,8 @@ def _numbers(text: str, language: str) -> Iterator[Figure]:
         # "1.234" is read as a reader of this language would read it.
         values = readings(match[0])
         value = values[-1] if get_decimal_symbol(language) in match[0] else values[0]
-        currency = currency_beside(text, *match.span())
+        sign = _SIGN_WITH_COUNTRY.match(text, match.end())
+        currency = currency_beside(text, *match.span()) or (sign[1] if sign else "")
         if re.compile(_PERCENT, re.IGNORECASE).match(text, match.end()):
             kind = Kind.PERCENTAGE
         else:
