@@ -64,7 +64,9 @@ function beforeSending(form) {
 
 // Refreshes a region marked data-live from the same address, for as long as the mark stays.
 
-const loggedOut = notice("You are logged out, so this page may be out of date. Log in again.");
+const loggedOut = notice("You are logged out, so this page may be out of date. ");
+const logIn = { href: "/login/", target: "_blank", text: "Log in again in a new tab" };
+loggedOut.append(Object.assign(document.createElement("a"), logIn));
 
 async function keepFresh() {
   const region = document.querySelector("[data-live]");
@@ -112,8 +114,8 @@ function linkedTo() {
 }
 
 function twinOf(element, within) {
-  const candidates = [...within.querySelectorAll(element.localName)];
-  return candidates.find((each) => (element.id ? each.id === element.id : each.isEqualNode(element)));
+  const isTwin = (each) => (element.id ? each.id === element.id : each.isEqualNode(element));
+  return [...within.querySelectorAll(element.localName)].find(isTwin);
 }
 
 // Screen readers follow changes inside an element that stays, not one that is replaced.

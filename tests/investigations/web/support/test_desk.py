@@ -1,12 +1,15 @@
 """What a support agent meets in the browser."""
 
+import re
+
 import pytest
 from django.contrib.sessions.models import Session
 from playwright.sync_api import expect
 
 from investigations.approval import decisions
+from investigations.disputes import escalations
 from investigations.models import Dispute, FollowUp
-from tests.kit.company import ask, by, drafted, file, fresh, issued, ledger, load
+from tests.kit.company import ask, by, drafted, file, fresh, investigated, issued, ledger, load
 
 pytestmark = pytest.mark.any_database
 SMALL = {"width": 390, "height": 640}
@@ -75,10 +78,10 @@ def test_search_finds_a_colleagues_dispute(desk_of, agent, reviewer):
     dispute = note.disputes.get()
     desk = desk_of(agent, "/support/")
     desk.sees("No disputes yet")
-    for text in (str(dispute), note.number, "creperie", "Anne <c-1@example.com>", "#C-1/2"):
-        desk.page.goto("/support/")
-        desk.submit("Search", Search=text)
-        expect(desk.page.get_by_role("link", name=str(dispute))).to_be_visible()
+    desk.submit("Search", Search=str(dispute))
+    expect(desk.page.get_by_role("link", name=str(dispute))).to_be_visible()
+    for text in (note.number, "creperie", "Anne <c-1@example.com>", "#C-1/2"):
+        assert page_of(dispute) in desk.page.request.get("/support/", params={"q": text}).text()
 
 
 def test_text_survives_an_expired_login(desk_of, agent):
@@ -112,7 +115,7 @@ def test_a_page_says_that_it_is_logged_out_and_works_after_a_login_in_another_ta
     Session.objects.all().delete()
     desk.sees("You are logged out")
     desk.page = desk.context.new_page()
-    desk.page.goto("/login/")
+    desk.page.goto(first.get_by_role("link", name="Log in again").get_attribute("href"))
     desk.log_in(agent.username)
     desk.page = first
     desk.submit("Answer the follow-up", message="Where is my credit?")
@@ -130,3 +133,31 @@ def test_one_ticket_for_two_customers_is_filed_only_after_a_warning(desk_of, age
     desk.sees("Verdict")
     desk.follow(str(other))
     desk.sees("Ticket 4711 is also used for another customer")
+
+
+def test_support_corrects_the_reading_and_hands_over(desk_of, agent, reviewer):
+    load(ledger(months=()))
+    dispute = investigated("Our February invoice looks too high.\nThanks, and that is it from us.")
+    desk = desk_of(agent, page_of(dispute))
+    expect(desk.page.get_by_role("listitem").first).to_contain_text(
+        re.compile("Answered.*Is the bill right.*February invoice looks too high")
+    )
+    desk.sees("about C-1/2 · answered in English")
+    desk.follow("Correct the reading")
+    missed = desk.page.get_by_role("group", name="Another ask").first
+    missed.get_by_label("words").fill("that is it from us")
+    missed.get_by_label("mean").select_option(label="Cancel or change the account")
+    desk.page.get_by_label("Invoice").select_option(index=1)
+    desk.page.get_by_label("Language").select_option(label="German")
+    desk.submit("Investigate again")
+    desk.sees("Escalated")
+    desk.sees("Cancel or change the account")
+    expect(desk.page.locator("#reply")).to_have_attribute("lang", "de")
+    expect(desk.page.locator("#reply")).to_contain_text("C-1/3")
+
+    escalations.close(dispute=dispute, reply="Done.", **by(reviewer))
+    desk.page.reload()
+    desk.follow("Hand over to finance")
+    desk.submit("Hand it over", finance="They have rung twice.")
+    desk.sees("Handed over by support: They have rung twice.")
+    assert fresh(dispute).status == "escalated"

@@ -66,6 +66,7 @@ def test_a_correction_that_cannot_be_made_says_why(desk, reviewer):
     refusals = {
         "Copy the words from the message": {"ask_1_words": "Refund", "ask_1_meaning": "goodwill"},
         "Choose what these words mean": {"ask_1_words": "too high"},
+        "Choose at least one thing": {"ask_0_meaning": ""},
         "Select a valid choice": {"invoice": Invoice.objects.get(external_id="C-2/1").pk},
     }
     for reason, changes in refusals.items():
