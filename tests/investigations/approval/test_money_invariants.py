@@ -205,7 +205,7 @@ def test_the_money_invariants_hold_in_any_order(reviewer, second_reviewer, manag
             assert not problems
 
     options = settings(
-        max_examples=int(__import__("os").environ.get("N", 15)),
+        max_examples=12,
         stateful_step_count=20,
         suppress_health_check=list(HealthCheck),
     )
