@@ -97,6 +97,6 @@ def _gives(invoice: Invoice, rate: Fraction | int, tax: int, step: int) -> bool:
     net = invoice.total - invoice.sum_of(LineKind.TAX)
     roundings = sum(line.kind not in (LineKind.TAX, LineKind.DISCOUNT) for line in invoice.lines)
     return any(
-        abs(base * rate - tax) <= Fraction(step * max(roundings, 2), 2)
+        2 * abs(base * Fraction(rate) - tax) <= step * max(roundings, 2)
         for base in (net, net - invoice.sum_of(LineKind.DISCOUNT))
     )

@@ -26,15 +26,6 @@ def require_issuable(note: CreditNote, *, as_record: bool = False) -> None:
     _require_printable("the invoice's number or tax codes", invoice.shown_number, *tax_codes)
 
 
-def obstacle(note: CreditNote, *, as_record: bool = False) -> RefusedError | None:
-    """The refusal that approving would meet, for a page to show beforehand."""
-    try:
-        require_issuable(note, as_record=as_record)
-    except RefusedError as error:
-        return error
-    return None
-
-
 def issue(
     *, note: CreditNote, account: CheckedAccount, user: User, now: datetime, as_record: bool = False
 ) -> None:

@@ -4,6 +4,8 @@ import pytest
 from django.core.management import call_command
 
 from billing.credit_notes import issuing
+from billing.errors import RefusedError
+from billing.ledger.books import check_customer
 from billing.models import Approval, AuditEntry, AuditText, CreditNote, FinanceSettings
 from investigations.approval import decisions
 from tests.kit.company import approve, by, drafted, fresh, issued, refused
@@ -16,7 +18,8 @@ pytestmark = pytest.mark.django_db
 def test_a_legal_note_waits_for_the_companys_details(reviewer, empty):
     FinanceSettings.objects.update(**{f"company_{empty}": " "})
     note = drafted()
-    assert f"company's {empty}." in issuing.obstacle(note).message
+    with pytest.raises(RefusedError, match=f"company's {empty}\\."):
+        issuing.issue(note=note, account=check_customer(note.customer), **by(reviewer))
     with refused("company_details_missing"):
         approve(note, reviewer)
     assert not Approval.objects.exists()

@@ -4,13 +4,14 @@ import pytest
 from django.db import DatabaseError, transaction
 
 from billing.audit import triggers
-from billing.credit_notes import checks, issuing
+from billing.credit_notes import checks
 from billing.credit_notes.document import document_of
 from billing.credit_notes.pdf import draw, render_pdf
 from billing.credit_notes.typesetting import printable
+from billing.errors import RefusedError
 from billing.models import CreditNote, CreditNotePdf, Customer, FinanceSettings
 from investigations.approval import decisions
-from tests.kit.company import approve, by, drafted, fresh, issued, refused
+from tests.kit.company import approve, by, drafted, fresh, issued
 from tests.kit.documents import lines_on, poppler, text_of
 
 pytestmark = pytest.mark.django_db
@@ -81,8 +82,7 @@ def test_a_long_name_and_address_flow_over_pages(reviewer):
 @pytest.mark.any_database
 def test_a_character_that_no_font_has_is_refused_until_one_is_added(reviewer, settings):
     note = drafted(name="Acme \ue0a0")
-    assert "[U+E0A0] in the customer's details" in issuing.obstacle(note).message
-    with refused("unprintable"):
+    with pytest.raises(RefusedError, match=r"U\+E0A0\] in the customer's details.*PDF_FONTS"):
         approve(note, reviewer)
 
     font = files("weblate_fonts") / "static/weblate_fonts/source-code/ttf/SourceCodePro-Regular.ttf"
@@ -162,4 +162,5 @@ def test_a_note_of_format_1_gives_its_pdf_whatever_it_holds_and_can_be_reversed(
 
 def test_a_font_that_cannot_be_read_is_named(reviewer, settings):
     settings.BILLSLEUTH_PDF_FONTS = [__file__]
-    assert "test_pdf.py cannot be read as a font" in issuing.obstacle(drafted()).message
+    with pytest.raises(RefusedError, match=r"test_pdf\.py cannot be read as a font"):
+        issued(reviewer)
