@@ -1,7 +1,6 @@
 """One dispute's page, and what a person can do from it."""
 
 from typing import Any
-from zlib import crc32
 
 from django.contrib import messages
 from django.db.models import QuerySet
@@ -12,7 +11,6 @@ from django.urls import reverse
 from django.utils import timezone
 
 from billing.engine.records import EventType
-from billing.errors import RefusedError
 from billing.ledger.books import check_customer
 from billing.models import Customer, Invoice
 from billing.sentences import english_date
@@ -113,12 +111,12 @@ def close(request: HttpRequest, pk: int) -> HttpResponse:
     is_open = dispute.investigation and not dispute.closed_at
     reply = outcome.closing_reply(dispute) if is_open else dispute.customer_reply
     form = forms.ReplyForm(request.POST or None, initial={"reply": reply})
-    seen = f"{dispute.follow_ups.count()}:{crc32(dispute.escalation_reason.encode())}"
 
     def perform(data: dict[str, Any]) -> str:
-        if request.POST.get("seen", seen) != seen:
-            raise RefusedError("new_question", "More has come in meanwhile. Read it above first.")
-        escalations.close(dispute=dispute, user=user_of(request), now=timezone.now(), **data)
+        seen = request.POST.get("seen", "")
+        escalations.close(
+            dispute=dispute, seen=seen, user=user_of(request), now=timezone.now(), **data
+        )
         return f"{dispute} is resolved."
 
     return action_page(
@@ -128,7 +126,7 @@ def close(request: HttpRequest, pk: int) -> HttpResponse:
         title="Close with this reply",
         back=_page_of(dispute),
         template="close",
-        seen=seen,
+        seen=escalations.questions_digest(dispute),
         dispute=dispute,
     )
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import datetime
+from zlib import crc32
 
 from billing.audit import Actor
 from billing.credit_notes import drafting
@@ -83,11 +84,18 @@ def accept_difference(
         queue_again(dispute=dispute, actor=actor, now=now, why="a difference was accepted")
 
 
-def close(*, dispute: Dispute, reply: str, user: User, now: datetime) -> None:
+def questions_digest(dispute: Dispute) -> str:
+    """What a closing binds to, so that it buries no question that came in while it was written."""
+    return f"{dispute.follow_ups.count()}:{crc32(dispute.escalation_reason.encode())}"
+
+
+def close(*, dispute: Dispute, reply: str, user: User, now: datetime, seen: str = "") -> None:
     """The reply and the closing are kept, whatever happens later, until there is a new draft."""
     with handling("close", "investigations.change_dispute", dispute, user, now) as dispute:
         if dispute.status == Dispute.Status.AWAITING_APPROVAL:
             raise RefusedError("draft_open", "Approve or reject its drafts first.")
+        if seen and seen != questions_digest(dispute):
+            raise RefusedError("new_question", "More has come in meanwhile. Read it first.")
         text = {"old_reply": dispute.customer_reply, "new_reply": checked_message(reply)}
         outcome.update(
             dispute,
