@@ -10,7 +10,7 @@ from babel.numbers import list_currencies
 from agent.intake.clues import Amount
 from agent.intake.lexicon import COUNTS, DAYS, MONTHS, PERCENT, SEATS
 
-_SIGNS = r"[$€£¥₹₩]|[美日欧]?元|円|块|英镑|ドル|ユーロ|zł"
+_SIGNS = r"US ?\$|[$€£¥₹₩]|[美日欧]?元|円|块|英镑|ドル|ユーロ|zł(?:ot[ey]\w{0,2})?"
 _WORDS = (
     r"dollar[si]?|dólar(?:es)?|dolar(?:ów|y)|reais|euros?|pounds?|yen|francs?|franken|dinars?|"
     r"bucks|KD"

@@ -1,31 +1,36 @@
 """Turns the trained reader's chances for each sentence and clause into a message's asks."""
 
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
-from agent.intake.classifier import Chances
+from agent.intake.classifier import Chances, Scorer
 from agent.intake.clues import ANSWERABLE, Ask, AskKind
 from agent.intake.sentences import clauses_in, sentences_in
 
 COURTESY, CONTEXT = "courtesy", "context"  # The two labels that ask nothing.
 _ONE_BY_ONE = (AskKind.UNRECORDED_AGREEMENT, AskKind.UNCLEAR)  # Each is checked by itself.
 
-Scorer = Callable[[str], Chances]
-
 
 class Thresholds(NamedTuple):
     """The least chances that count. `python -m agent.intake.training measure` compares them."""
 
-    person: float = 0.6  # That a sentence needs a person.
-    aside: float = 0.8  # The same for a clause or a line of a signature, which say less.
-    question: float = 0.4  # That it is a question for the books.
-    kind: float = 0.3  # That its likeliest kind is the right one. Below this it is unclear.
+    doubt: float = 0.3  # That the message needs a person, from the whole and its likeliest part.
+    sure: float = 0.8  # That a part does, whatever the rest of the message says.
+    person: float = 0.5  # That another sentence of a message in doubt does too.
+    aside: float = 0.75  # What a clause or a line of a signature needs, as they say less.
+    question: float = 0.4  # That a sentence is a question for the books.
+    kind: float = 0.2  # That the likeliest kind is the right one. Below this it is unclear.
 
 
 def kind_of(label: str) -> str:
     return label.partition(".")[0]
+
+
+def _is_a_question(label: str) -> bool:
+    return kind_of(label) in ANSWERABLE
 
 
 def needs_a_person(label: str) -> bool:
@@ -34,28 +39,28 @@ def needs_a_person(label: str) -> bool:
 
 @dataclass(frozen=True)
 class Part:
-    """A sentence or a clause, as the trained reader sees it."""
+    """A message, sentence or clause, as the trained reader sees it."""
 
     words: str
     chances: Chances
+    is_aside: bool = False
 
-    @property
-    def for_a_person(self) -> Chances:
-        return {label: p for label, p in self.chances.items() if needs_a_person(label)}
+    @cached_property
+    def for_a_person(self) -> float:
+        return sum(chance for label, chance in self.chances.items() if needs_a_person(label))
 
-    @property
-    def for_the_books(self) -> Chances:
-        return {label: p for label, p in self.chances.items() if kind_of(label) in ANSWERABLE}
+    @cached_property
+    def for_the_books(self) -> float:
+        return sum(chance for label, chance in self.chances.items() if _is_a_question(label))
 
-    def ask(self, person: float, question: float, kind: float) -> Ask | None:
-        if sum(self.for_a_person.values()) >= person:
-            return self.likeliest(self.for_a_person, kind)
-        if sum(self.for_the_books.values()) >= question:
-            return self.likeliest(self.for_the_books)
-        return None
-
-    def likeliest(self, chances: Chances, least: float = 0) -> Ask:
-        kinds: dict[str, float] = Counter()
+    def ask(self, whole: "Part", among: Callable[[str], bool], least: float = 0) -> Ask:
+        """The whole message has a say: "credit us" is a service credit after an outage."""
+        chances = {
+            label: (2 * chance + whole.chances[label]) / 3
+            for label, chance in self.chances.items()
+            if among(label)
+        }
+        kinds: dict[str, float] = defaultdict(float)
         for label, chance in chances.items():
             kinds[kind_of(label)] += chance
         kind = max(kinds, key=kinds.__getitem__)
@@ -68,44 +73,58 @@ class Part:
 def find_asks(
     body: str, signature: str, score: Scorer, least: Thresholds, *, names_a_bill: bool = False
 ) -> list[Ask]:
-    sentences = [Part(each, score(each)) for each in dict.fromkeys(sentences_in(body))]
-    asks = [ask for sentence in sentences for ask in _asks_of(sentence, score, least)]
-    for line in dict.fromkeys(sentences_in(signature)):
-        ask = Part(line, score(line)).ask(least.aside, least.aside, least.kind)
-        if ask and ask.kind != AskKind.NOT_BILLING:  # Signatures advertise.
-            asks.append(ask)
-    return _merged(asks) or _without_an_ask(sentences, least, names_a_bill)
-
-
-def _asks_of(sentence: Part, score: Scorer, least: Thresholds) -> Iterator[Ask]:
-    """The sentence's own ask, and those of its clauses that it would hide."""
-    whole = sentence.ask(least.person, least.question, least.kind)
-    if whole:
-        yield whole
-    for clause in dict.fromkeys(clauses_in(sentence.words)):
-        ask = Part(clause, score(clause)).ask(least.aside, least.aside, least.kind)
-        is_new = ask and not (whole and (whole.kind, whole.detail) == (ask.kind, ask.detail))
-        is_known = whole and ask and needs_a_person(whole.kind) and ask.kind == AskKind.UNCLEAR
-        if ask and is_new and not is_known:
-            yield ask
-
-
-def _without_an_ask(sentences: list[Part], least: Thresholds, names_a_bill: bool) -> list[Ask]:
-    """Nobody writes for nothing, unless to say thanks."""
-    telling = [each for each in sentences if each.chances[COURTESY] < least.person]
-    if not telling and not names_a_bill:
+    whole, parts = Part(body, score(body)), list(_parts(body, signature, score, least))
+    for_a_person = _for_a_person(whole, parts, least)
+    asks = []
+    for part in parts:
+        if part.words in for_a_person:
+            asks.append(part.ask(whole, needs_a_person, least.kind))
+        elif part.for_the_books >= (least.aside if part.is_aside else least.question):
+            asks.append(part.ask(whole, _is_a_question))
+    if asks:
+        return _merged(asks)
+    # Nobody writes for nothing, unless to say thanks. "You took 64.00" can only mean: check it.
+    if names_a_bill or whole.for_the_books >= least.person:
+        return [Ask(kind=AskKind.CHECK_BILL, words=body)]
+    if all(part.is_aside or part.chances[COURTESY] >= least.person for part in parts):
         return []
-    words = " ".join(each.words for each in telling or sentences)
-    doubts = [each for each in telling if sum(each.for_a_person.values()) >= least.question]
-    if doubts:
-        return _merged(each.likeliest(each.for_a_person, least.kind) for each in doubts)
-    # "You took 64.00 on the 2nd" can only mean: check it.
-    return [Ask(kind=AskKind.CHECK_BILL if names_a_bill else AskKind.UNCLEAR, words=words)]
+    return [whole.ask(whole, needs_a_person, least.kind)]
+
+
+def _parts(body: str, signature: str, score: Scorer, least: Thresholds) -> Iterator[Part]:
+    for sentence in dict.fromkeys(sentences_in(body)):
+        yield Part(sentence, score(sentence))
+        yield from (Part(each, score(each), True) for each in dict.fromkeys(clauses_in(sentence)))
+    for line in dict.fromkeys(sentences_in(signature)):
+        chances = score(line)
+        if chances.get(AskKind.NOT_BILLING, 0) < 1 - least.aside:  # Signatures advertise.
+            yield Part(line, chances, True)
+
+
+def _for_a_person(whole: Part, parts: list[Part], least: Thresholds) -> set[str]:
+    """A harmless sentence often looks doubtful by itself, so the whole message is asked too."""
+    counting = [part for part in parts if not part.is_aside or part.for_a_person >= least.person]
+    top = max(counting, key=lambda part: part.for_a_person, default=whole)
+    odds = _odds(top.for_a_person) * _odds(whole.for_a_person)
+    if odds < _odds(least.doubt) ** 2 and top.for_a_person < least.sure:
+        return set()
+    found = {
+        p.words for p in parts if p.for_a_person >= (least.aside if p.is_aside else least.person)
+    }
+    return found or {top.words}
+
+
+def _odds(chance: float) -> float:
+    return (chance + 0.01) / (1.01 - chance)
 
 
 def _merged(asks: Iterable[Ask]) -> list[Ask]:
+    """One for each label, without the clauses that only repeat their sentence."""
     words: dict[tuple[AskKind, str, str], list[str]] = {}
+    last: dict[tuple[AskKind, str], str] = {}
     for ask in asks:
-        key = (ask.kind, ask.detail, ask.words if ask.kind in _ONE_BY_ONE else "")
-        words.setdefault(key, []).append(ask.words)
+        if ask.words not in last.get((ask.kind, ask.detail), ""):
+            last[ask.kind, ask.detail] = ask.words
+            key = (ask.kind, ask.detail, ask.words if ask.kind in _ONE_BY_ONE else "")
+            words.setdefault(key, []).append(ask.words)
     return [Ask(kind=k, detail=detail, words=" ".join(w)) for (k, detail, _), w in words.items()]

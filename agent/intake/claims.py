@@ -113,7 +113,7 @@ def _seats_agree(claim: Claim, records: Records) -> bool:
     for history in counts.values():
         steps = {abs(after - before) for before, after in pairwise(history)}
         if claim.kind == "seats":
-            fits = set(claim.seats) == {history[-1]}
+            fits = set(claim.seats) == {history[-1]} and not lexicon.DENIED.search(claim.words)
         else:
             now = min(claim.seats) if claim.kind == "fewer_seats" else max(claim.seats)
             fits = set(claim.seats) <= {*history, *steps} and now in {history[-1], *steps}
@@ -133,7 +133,9 @@ def _plan_agrees(claim: Claim, records: Records) -> bool:
     ]
     if not named:
         return claim.kind != "plan"
-    return max(named)[1] in map(_short, held.values()) and (claim.kind != "plan" or len(named) == 1)
+    if claim.kind == "plan" and (len(named) > 1 or lexicon.DENIED.search(words)):
+        return False
+    return max(named)[1] in map(_short, held.values())
 
 
 def _short(plan: str) -> str:

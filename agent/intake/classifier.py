@@ -1,5 +1,6 @@
 """The trained reader: a linear model that gives each label's chance for one sentence."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -14,6 +15,7 @@ WEIGHTS = Path(__file__).with_name("weights.npz")
 STEP = 0.08  # Weights are stored as whole multiples of this, a byte each.
 
 Chances = dict[str, float]
+Scorer = Callable[[str], Chances]
 
 
 @dataclass(frozen=True)
@@ -25,11 +27,17 @@ class Classifier:
     trained_on: str = ""  # The corpus's digest.
 
     def chances(self, sentence: str) -> Chances:
-        scores = self.bias.astype(float)
+        return self.as_chances(self.scores(sentence))
+
+    def scores(self, sentence: str) -> NDArray[np.float64]:
+        scores = self.bias.astype(np.float64)
         for group in filter(None, features_of(sentence, self.rows)):
             known = [self.rows[feature] for feature in group if feature in self.rows]
             # Unknown features count in the divisor, so that strange text gives no sure answer.
             scores += self.weights[known].sum(axis=0) * STEP / len(group) ** 0.5
+        return scores
+
+    def as_chances(self, scores: NDArray[np.float64]) -> Chances:
         odds = np.exp(scores - scores.max())
         return dict(zip(self.labels, (odds / odds.sum()).tolist(), strict=True))
 

@@ -7,7 +7,7 @@ from itertools import pairwise
 from agent.intake.quoting import plain, unaccented
 
 PIECE = "p "  # Begins the name of a word piece of the multilingual encoder.
-_LONGEST_PIECE = 16
+_LONGEST_PIECE = 24
 _STEM = 5
 _REACH = 5  # How many words ahead a word is paired with.
 

@@ -117,8 +117,9 @@ def take_apart(message: str) -> Mail:
                     part = signature if has_said_something else part
                 else:
                     part.append(f"{sentence} ")
+                    # A "Thanks," that opens a message is no sign-off.
+                    has_said_something |= len(sentence) > 8
             part.append("\n")
-            has_said_something |= len(line) > 8  # A "Thanks," that opens a message is no sign-off.
     return Mail(*("".join(p).replace(" \n", "\n").strip() for p in (body, signature, quoted)))
 
 

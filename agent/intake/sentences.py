@@ -12,7 +12,8 @@ _MONTHS = "jan feb aug sep sept oct okt nov dec dez"
 _NOT_SHORT = "".join(rf"(?<!\b{word})" for word in f"{_SHORT_FORMS} {_MONTHS} [a-z]".split())
 # "3. September" is a German date.
 _NOT_A_DAY = r"(?!(?<=\d)\. (?:jan|feb|mär|apr|mai|ju[nl]i|aug|sep|okt|nov|dez))"
-_SENTENCE_END = re.compile(rf"(?:[!?。;]++|{_NOT_SHORT}{_NOT_A_DAY}\.++(?!\S))", re.IGNORECASE)
+_NO_FULL_STOP = r"(?<=\w) (?=(?-i:We|Please|Also|Wir|Ich|Bitte|Nous|Je|Merci)\b)"
+_SENTENCE_END = any_of(r"[!?。;]++", rf"(?=\.){_NOT_SHORT}{_NOT_A_DAY}\.++(?!\S)", _NO_FULL_STOP)
 _CLAUSE_END = any_of(
     r",(?!\d)|、|[.:] | [-–—]++ |[()—]",
     r" (?=(?:and|but|also|plus|then|so|or|otherwise|und|aber|außerdem|sowie|sonst|et|mais|puis|"

@@ -5,7 +5,7 @@ blank lines part whole tickets, and each line is `label: sentence`.
 """
 
 import hashlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
@@ -44,6 +44,6 @@ def _examples(path: Path) -> Iterator[Example]:
         yield Example(path.name[:2], label, text, ticket)
 
 
-def digest(examples: list[Example]) -> str:
+def digest(examples: Iterable[Example]) -> str:
     lines = (f"{example.label} {example.text}" for example in examples)
     return hashlib.sha256("\n".join(lines).encode()).hexdigest()

@@ -9,17 +9,18 @@ from numpy.typing import NDArray
 
 from agent.intake.asks import needs_a_person
 from agent.intake.classifier import STEP, Classifier
+from agent.intake.encoder import Encode
 from agent.intake.features import PIECE, features_of
 from agent.intake.sentences import clauses_in
 from agent.intake.training.corpus import Example, digest
-from agent.intake.training.pieces import Pieces
+from agent.intake.training.vectors import Pieces
 
 EPOCHS = 8
 BATCH = 64
 RATE = 0.5
-DROPOUT = 0.3  # Of the features, so that no label hangs on one word.
+DROPOUT = 0.4  # Of the features, so that no label hangs on one word.
 SIDE_WEIGHT = 1.0  # What the wrong side of "needs a person" costs, on top of a wrong label.
-PIECE_WEIGHT = 1.0
+PIECE_WEIGHT = 0.7
 DAMPING = 0.02  # Holds back the first steps of a rare feature.
 
 Floats = NDArray[np.float32]
@@ -57,8 +58,19 @@ def fit(examples: Sequence[Example], pieces: Pieces) -> Classifier:
         rows=column,
         weights=np.clip(np.round(weights / STEP), -127, 127).astype(np.int8),
         bias=by_meaning[-1],
-        trained_on=digest(list(examples)),
+        trained_on=digest(examples),
     )
+
+
+def fit_head(examples: Sequence[Example], encode: Encode) -> Floats:
+    """The same regression, on nothing but the encoder's vector of each sentence."""
+    lessons = list(_lessons(examples, sorted({example.label for example in examples})))
+    vectors = encode([text for text, _, _ in lessons])
+    rows = [
+        Row(np.zeros(0, np.intp), np.zeros(0, np.float32), np.append(vector, 1), allowed, side)
+        for vector, (_, allowed, side) in zip(vectors, lessons, strict=True)
+    ]
+    return _descend(rows, 0)[1]
 
 
 def _lessons(
