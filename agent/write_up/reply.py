@@ -228,6 +228,10 @@ class _Reply:
             yield from self._put_right(brief.asked)
         for id_ in brief.asked:
             yield from self.invoices.answer(id_)
+            if self.is_follow_up and id_ in brief.answers.changes:  # It may be our error.
+                yield from self.invoices.fault(id_)
+                if notes := [note for note in self.notes if note.invoice_id == id_]:
+                    yield decisions.credit_status(self.writer, brief, notes)
 
     def _is_all_right(self) -> bool:
         brief = self.brief

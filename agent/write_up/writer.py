@@ -93,9 +93,10 @@ class Writer:
         return format_decimal(Decimal(quantity), locale=self.language, decimal_quantization=False)
 
     def day(self, day: date) -> str:
-        return (
-            english_date(day) if self.language == "en" else format_date(day, "long", self.language)
-        )
+        if self.language == "en":
+            return english_date(day)
+        written = format_date(day, "long", self.language)
+        return re.sub(r"^1 ", "1er ", written) if self.language == "fr" else written
 
     def percent(self, percent: str) -> str:
         rate = Decimal(percent) / 100

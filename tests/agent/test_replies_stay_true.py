@@ -221,3 +221,11 @@ def test_no_next_bill_is_foretold_after_an_accepted_difference(manager):
     invoice = dispute.current_notes()[0].invoice
     escalations.accept_difference(dispute=dispute, invoice=invoice, reason="Agreed", **by(manager))
     assert "not billed as the records would have it" in asking("next_bill").escalation_reason
+
+
+def test_a_rise_that_was_our_error_is_said_to_be_one(dispute, note, reviewer):
+    approve(note, reviewer)
+    reply = ask(dispute, "Why did invoice C-1/2 go up?")
+    assert "$22.00 more than the invoice before it" in reply
+    assert "It should have been $110.00" in reply
+    assert "We have credited you $22.00" in reply

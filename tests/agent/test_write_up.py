@@ -1,4 +1,5 @@
 import re
+from datetime import date
 from pathlib import Path
 
 import pytest
@@ -31,6 +32,11 @@ def test_every_sentence_is_translated_with_the_same_blanks(language):
 @pytest.mark.parametrize(("language", "joined"), [("ja", "ab"), ("zh", "ab"), ("de", "a b")])
 def test_sentences_are_spaced_as_the_language_has_it(language, joined):
     assert Writer(language, "USD", []).join(["a", "", "b"]) == joined
+
+
+def test_the_first_of_a_month_is_an_ordinal_in_french():
+    days = [Writer("fr", "EUR", []).day(date(2026, 2, day)) for day in (1, 11)]
+    assert days == ["1er février 2026", "11 février 2026"]
 
 
 def test_a_template_cannot_state_an_amount_without_evidence():

@@ -126,7 +126,7 @@ def test_support_has_a_reply_reworded_and_a_decision_replaces_it(
 def test_a_reply_in_another_language_is_translated_again_after_a_decision(model, reviewer):
     load()
     model.mishaps = [(400, {})]
-    dispute = investigated("Hola, ¿por qué la factura es tan alta?")
+    dispute = investigated("Hej, varför är fakturan för februari så hög? Kan ni kontrollera den åt oss?")
     approve(dispute.current_notes()[0], reviewer)
     run_rewording(Rewording.objects.get().pk)
     assert fresh(dispute).customer_reply.startswith("Good day,")
