@@ -106,7 +106,7 @@ def test_what_the_rules_cannot_answer_stays_with_a_person_until_closed(dispute, 
 )
 def test_the_model_answers_the_rest_if_its_figures_hold_and_a_person_still_looks(dispute, model, answer, is_used):
     model.writes = writing(answer)
-    assert (ask(dispute, "Who audits your company?") == answer) == is_used
+    assert (ask(dispute, "Does the app have a dark mode?") == answer) == is_used
     assert fresh(dispute).has_open_question
 
 
