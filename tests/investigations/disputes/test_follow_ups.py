@@ -80,7 +80,7 @@ def test_a_breakdown_does_not_disclose_an_undercharge():
 
 
 def test_an_answer_is_in_the_follow_ups_language(dispute):
-    assert "1. April 2026 110,00\xa0$" in ask(dispute, "Wie hoch ist die nächste Rechnung?")
+    assert "1. April 2026 auf 110,00\xa0$" in ask(dispute, "Wie hoch ist die nächste Rechnung?")
 
 
 def test_a_follow_up_waits_for_the_investigation():
