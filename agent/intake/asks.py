@@ -19,9 +19,9 @@ class Thresholds(NamedTuple):
 
     doubt: float = 0.3  # That the message needs a person, from the whole and its likeliest part.
     sure: float = 0.8  # That a part does, whatever the rest of the message says.
-    person: float = 0.5  # That another sentence of a message in doubt does too.
+    person: float = 0.65  # That another sentence of a message in doubt does too.
     aside: float = 0.75  # What a clause or a line of a signature needs, as they say less.
-    question: float = 0.4  # That a sentence is a question for the books.
+    question: float = 0.35  # That a sentence is a question for the books.
     kind: float = 0.2  # That the likeliest kind is the right one. Below this it is unclear.
 
 
@@ -81,6 +81,8 @@ def find_asks(
             asks.append(part.ask(whole, needs_a_person, least.kind))
         elif part.for_the_books >= (least.aside if part.is_aside else least.question):
             asks.append(part.ask(whole, _is_a_question))
+        elif _is_an_open_question(part, least):
+            asks.append(Ask(kind=AskKind.UNCLEAR, words=part.words))
     if asks:
         return _merged(asks)
     # Nobody writes for nothing, unless to say thanks. "You took 64.00" can only mean: check it.
@@ -89,6 +91,12 @@ def find_asks(
     if all(part.is_aside or part.chances[COURTESY] >= least.person for part in parts):
         return []
     return [whole.ask(whole, needs_a_person, least.kind)]
+
+
+def _is_an_open_question(part: Part, least: Thresholds) -> bool:
+    """A question is never mere context. "Can you help?" is courtesy."""
+    understood = part.for_the_books + part.chances[COURTESY]
+    return not part.is_aside and part.words.endswith("?") and understood < least.question
 
 
 def _parts(body: str, signature: str, score: Scorer, least: Thresholds) -> Iterator[Part]:

@@ -29,7 +29,7 @@ class Pieces(NamedTuple):
 
 
 def load_pieces(texts: Iterable[str], encode: Encode) -> Pieces:
-    """The encoder cuts "invoice" in three, so English words and those of `texts` are added whole."""
+    """The encoder cuts "invoice" in three, so English words and the corpus's are added."""
     path = _kept("pieces.npz")
     if not path.exists():
         names, vectors = _encode_pieces()
