@@ -29,6 +29,8 @@ def test_a_format_1_home_upgrades_whole_and_its_drafts_can_be_approved(tmp_path)
     for label, rows in home["rows"].items():
         assert seen["counts"][label] == len(rows) or label in added
     for old, new in zip(home["reports"], seen["reports"], strict=True):
+        if [note["status"] for note in old["credit_notes"]] == ["reversed"]:
+            old |= {"overcharge": "0"}  # Format 1 still counted it.
         assert figures(old).items() <= figures(new).items()
     assert list(map(Decimal, seen["forints"])) == [6337, 7607, 6337] * 2
     assert seen["pages"] == [200]
