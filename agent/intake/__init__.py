@@ -1,6 +1,6 @@
-"""Reads a complaint without a model, in English, German, French and Chinese.
+"""Reads a complaint in ten languages, without a model server.
 
-It only gathers clues. Where a clue has several readings, the customer's invoices decide.
+It gathers asks and clues. Where a clue has several readings, the customer's invoices decide.
 """
 
 from agent.intake.clues import ANSWERABLE, Ask, AskKind, Claim, Reading, When

@@ -18,7 +18,7 @@ class Thresholds(NamedTuple):
     """The least chances that count. `python -m agent.intake.training measure` compares them."""
 
     doubt: float = 0.3  # That the message needs a person, from the whole and its likeliest part.
-    sure: float = 0.8  # That a part does, whatever the rest of the message says.
+    sure: float = 0.85  # That a part does, whatever the rest of the message says.
     person: float = 0.65  # That another sentence of a message in doubt does too.
     aside: float = 0.75  # What a clause or a line of a signature needs, as they say less.
     question: float = 0.35  # That a sentence is a question for the books.

@@ -62,8 +62,9 @@ def _best(reading: Reading, invoices: Invoices) -> Location:
                     clue=clue,
                     unmatched_amount=clue != "amount" and _quotes_money(reading),
                 )
-    live = [invoice for invoice in invoices if invoice.status not in _NOT_COUNTING]
-    meant = next((i for ask in reading.asks for i in _fitting(ask, reading.topics, live)), None)
+    counting = [invoice for invoice in invoices if invoice.status not in _NOT_COUNTING]
+    fits = (i for ask in reading.asks for i in _fitting(ask, reading.topics, counting))
+    meant = next(fits, None)
     return Location(
         asked=[(meant or invoices[0]).id],
         clue="question" if meant else "none",

@@ -39,7 +39,10 @@ class Row(NamedTuple):
 def fit(examples: Sequence[Example], pieces: Pieces) -> Classifier:
     labels = sorted({example.label for example in examples})
     piece_at = {PIECE + name: at for at, name in enumerate(pieces.names)}
-    lessons = [(features_of(text, piece_at), *rest) for text, *rest in _lessons(examples, labels)]
+    lessons = [
+        (features_of(text, piece_at), allowed, side)
+        for text, allowed, side in _lessons(examples, labels)
+    ]
     seen = Counter(feature for groups, *_ in lessons for group in groups for feature in group)
     own = [name for name, n in seen.items() if n > (2 if name.startswith("n ") else 1)]
     column = {name: at for at, name in enumerate(dict.fromkeys([*piece_at, *sorted(own)]))}
