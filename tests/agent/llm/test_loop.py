@@ -13,6 +13,7 @@ from tests.kit.model_server import (
     calling,
     honest_writer,
     material,
+    sorting,
     submitting,
     tool_results,
     writing,
@@ -171,3 +172,20 @@ def test_another_language_is_read_by_the_cheaper_model_and_translated(model, set
     )
     assert [request.json["model"] for request in model.received] == ["cheap", "scripted"]
     assert material(model.received[1].json["messages"])["language"] == "sv"
+
+
+@pytest.mark.parametrize(
+    ("kind", "is_trusted", "status"),
+    [
+        ("unrecorded_agreement", True, "escalated"),
+        ("payment_not_on_record", True, "escalated"),
+        ("check_bill", False, "escalated"),
+        ("check_bill", True, "answered"),
+    ],
+)
+def test_what_only_a_model_understood_is_answered_only_if_it_is_trusted_and_no_claim(
+    model, settings, kind, is_trusted, status
+):
+    load(ledger(months=()))
+    model.reads, settings.LLM_TRUST_READING = sorting(kind), is_trusted
+    assert investigated("Varför är vår räkning så mycket högre än vanligt?").status == status
