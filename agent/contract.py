@@ -72,6 +72,7 @@ class Handover(BaseModel):
     kind: str  # For an ask, its kind.
     invoice_id: str = ""
     reason: str  # For staff. It may quote the customer.
+    is_sure: bool = True  # Of its kind.
 
     def __str__(self) -> str:
         return f"{self.invoice_id}: {self.reason}" if self.invoice_id else self.reason

@@ -32,6 +32,8 @@ def _isolate(home: str) -> None:
 
 def main() -> None:
     collector.tune()
+    # The reader's matrices are small, and workers side by side would fight over the cores.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     os.environ["DJANGO_SETTINGS_MODULE"] = "billsleuth_site.settings"
     command = sys.argv[1] if len(sys.argv) > 1 else ""
     with ExitStack() as stack:

@@ -11,4 +11,5 @@ for name in [name for name in os.environ if name.startswith(_OUTSIDE)]:
 
 _home = tempfile.mkdtemp(prefix="billsleuth-test-")
 atexit.register(shutil.rmtree, _home, ignore_errors=True)
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # As the command does.
 os.environ |= {"BILLSLEUTH_HOME": _home, "DJANGO_SETTINGS_MODULE": "billsleuth_site.settings"}

@@ -26,12 +26,16 @@ _WHY = {
 
 def handovers_for(asks: Iterable[Ask], obstacles: Mapping[AskKind, str]) -> list[Handover]:
     """One for each kind, with the customer's words, and what stood in the way of an answer."""
-    words: dict[AskKind, list[str]] = {}
+    by_kind: dict[AskKind, list[Ask]] = {}
     for ask in asks:
-        words.setdefault(ask.kind, []).append(ask.words)
+        by_kind.setdefault(ask.kind, []).append(ask)
     return [
-        Handover(kind=kind, reason=f"{_WHY[kind]}{_quoted(its)} {obstacles.get(kind, '')}".strip())
-        for kind, its in words.items()
+        Handover(
+            kind=kind,
+            reason=f"{_WHY[kind]}{_quoted(a.words for a in its)} {obstacles.get(kind, '')}".strip(),
+            is_sure=any(ask.is_sure for ask in its),
+        )
+        for kind, its in by_kind.items()
     ]
 
 

@@ -115,6 +115,7 @@ class Lookup:
                 timelines=call.result.subscriptions,
                 customer=self.customer,
                 plans=price_list,
+                due=self.examined[invoice.id].result.expected_lines,
             ):
                 checked.append(Ask(kind=AskKind.CHECK_BILL, words=ask.words))
             else:

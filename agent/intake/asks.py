@@ -1,9 +1,10 @@
 """Turns the trained reader's chances for each sentence and clause into a message's asks."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import accumulate
 from typing import NamedTuple
 
 from agent.intake.classifier import Chances, Scorer
@@ -11,18 +12,19 @@ from agent.intake.clues import ANSWERABLE, Ask, AskKind
 from agent.intake.sentences import clauses_in, sentences_in
 
 COURTESY, CONTEXT = "courtesy", "context"  # The two labels that ask nothing.
+MOST_READ = 3000  # Characters of a message's own sentences. Any further ones are for a person.
+MOST_SIGNATURE_LINES = 12
+SURE = 0.8
 _ONE_BY_ONE = (AskKind.UNRECORDED_AGREEMENT, AskKind.UNCLEAR)  # Each is checked by itself.
 
 
 class Thresholds(NamedTuple):
     """The least chances that count. `python -m agent.intake.training measure` compares them."""
 
-    doubt: float = 0.3  # That the message needs a person, from the whole and its likeliest part.
-    sure: float = 0.85  # That a part does, whatever the rest of the message says.
-    person: float = 0.65  # That another sentence of a message in doubt does too.
-    aside: float = 0.75  # What a clause or a line of a signature needs, as they say less.
+    person: float = 0.5  # That a sentence needs a person. Below it, it is understood.
+    aside: float = 0.75  # That a clause or a line of a signature holds a further ask.
     question: float = 0.35  # That a sentence is a question for the books.
-    kind: float = 0.2  # That the likeliest kind is the right one. Below this it is unclear.
+    kind: float = 0.25  # That the likeliest kind is the right one. Below this it is unclear.
 
 
 def kind_of(label: str) -> str:
@@ -39,11 +41,10 @@ def needs_a_person(label: str) -> bool:
 
 @dataclass(frozen=True)
 class Part:
-    """A message, sentence or clause, as the trained reader sees it."""
+    """A sentence or a clause, as the trained reader sees it."""
 
     words: str
     chances: Chances
-    is_aside: bool = False
 
     @cached_property
     def for_a_person(self) -> float:
@@ -53,13 +54,13 @@ class Part:
     def for_the_books(self) -> float:
         return sum(chance for label, chance in self.chances.items() if _is_a_question(label))
 
-    def ask(self, whole: "Part", among: Callable[[str], bool], least: float = 0) -> Ask:
-        """The whole message has a say: "credit us" is a service credit after an outage."""
-        chances = {
-            label: (2 * chance + whole.chances[label]) / 3
-            for label, chance in self.chances.items()
-            if among(label)
-        }
+    def ask(self, person: float, question: float, kind: float) -> Ask | None:
+        if self.for_a_person >= person:
+            return self._likeliest(needs_a_person, kind)
+        return self._likeliest(_is_a_question) if self.for_the_books >= question else None
+
+    def _likeliest(self, among: Callable[[str], bool], least: float = 0) -> Ask:
+        chances = {label: chance for label, chance in self.chances.items() if among(label)}
         kinds: dict[str, float] = defaultdict(float)
         for label, chance in chances.items():
             kinds[kind_of(label)] += chance
@@ -67,72 +68,75 @@ class Part:
         if kinds[kind] < least:
             return Ask(kind=AskKind.UNCLEAR, words=self.words)
         label = max((label for label in chances if kind_of(label) == kind), key=chances.__getitem__)
-        return Ask(kind=AskKind(kind), detail=label.partition(".")[2], words=self.words)
+        detail, is_sure = label.partition(".")[2], kinds[kind] >= SURE
+        return Ask(kind=AskKind(kind), detail=detail, words=self.words, is_sure=is_sure)
 
 
 def find_asks(
     body: str, signature: str, score: Scorer, least: Thresholds, *, names_a_bill: bool = False
 ) -> list[Ask]:
-    whole, parts = Part(body, score(body)), list(_parts(body, signature, score, least))
-    for_a_person = _for_a_person(whole, parts, least)
-    asks = []
-    for part in parts:
-        if part.words in for_a_person:
-            asks.append(part.ask(whole, needs_a_person, least.kind))
-        elif part.for_the_books >= (least.aside if part.is_aside else least.question):
-            asks.append(part.ask(whole, _is_a_question))
-        elif _is_an_open_question(part, least):
-            asks.append(Ask(kind=AskKind.UNCLEAR, words=part.words))
+    sentences, unread = _within_bounds(sentences_in(body))
+    clauses = {each: list(dict.fromkeys(clauses_in(each))) for each in sentences}
+    below, _ = _within_bounds(sentences_in(signature)[:MOST_SIGNATURE_LINES])
+    texts = [*sentences, *(clause for its in clauses.values() for clause in its), *below]
+    parts = {text: Part(text, each) for text, each in zip(texts, score(texts), strict=True)}
+
+    asks = [
+        ask
+        for each in sentences
+        for ask in _asks_of(parts[each], [parts[clause] for clause in clauses[each]], least)
+    ]
+    afterthoughts = (parts[line].ask(least.aside, least.aside, least.kind) for line in below)
+    asks += (ask for ask in afterthoughts if ask and ask.kind != AskKind.NOT_BILLING)  # Adverts.
+    if unread:
+        asks.append(Ask(kind=AskKind.UNCLEAR, words=unread[0]))
     if asks:
         return _merged(asks)
     # Nobody writes for nothing, unless to say thanks. "You took 64.00" can only mean: check it.
-    if names_a_bill or whole.for_the_books >= least.person:
+    if names_a_bill:
         return [Ask(kind=AskKind.CHECK_BILL, words=body)]
-    if all(part.is_aside or part.chances[COURTESY] >= least.person for part in parts):
+    if all(parts[each].chances[COURTESY] >= least.aside for each in sentences):
         return []
-    return [whole.ask(whole, needs_a_person, least.kind)]
+    return [Ask(kind=AskKind.UNCLEAR, words=body)]
 
 
-def _is_an_open_question(part: Part, least: Thresholds) -> bool:
-    """A question is never mere context. "Can you help?" is courtesy."""
-    understood = part.for_the_books + part.chances[COURTESY]
-    return not part.is_aside and part.words.endswith("?") and understood < least.question
+def _within_bounds(sentences: Iterable[str]) -> tuple[list[str], list[str]]:
+    distinct = list(dict.fromkeys(sentences))
+    count = sum(length <= MOST_READ for length in accumulate(map(len, distinct)))
+    return distinct[:count], distinct[count:]
 
 
-def _parts(body: str, signature: str, score: Scorer, least: Thresholds) -> Iterator[Part]:
-    for sentence in dict.fromkeys(sentences_in(body)):
-        yield Part(sentence, score(sentence))
-        yield from (Part(each, score(each), True) for each in dict.fromkeys(clauses_in(sentence)))
-    for line in dict.fromkeys(sentences_in(signature)):
-        chances = score(line)
-        if chances.get(AskKind.NOT_BILLING, 0) < 1 - least.aside:  # Signatures advertise.
-            yield Part(line, chances, True)
-
-
-def _for_a_person(whole: Part, parts: list[Part], least: Thresholds) -> set[str]:
-    """A harmless sentence often looks doubtful by itself, so the whole message is asked too."""
-    counting = [part for part in parts if not part.is_aside or part.for_a_person >= least.person]
-    top = max(counting, key=lambda part: part.for_a_person, default=whole)
-    odds = _odds(top.for_a_person) * _odds(whole.for_a_person)
-    if odds < _odds(least.doubt) ** 2 and top.for_a_person < least.sure:
-        return set()
-    found = {
-        p.words for p in parts if p.for_a_person >= (least.aside if p.is_aside else least.person)
-    }
-    return found or {top.words}
-
-
-def _odds(chance: float) -> float:
-    return (chance + 0.01) / (1.01 - chance)
+def _asks_of(sentence: Part, clauses: Sequence[Part], least: Thresholds) -> Iterator[Ask]:
+    """The sentence's own ask, and those of its clauses that it would hide."""
+    if own := sentence.ask(least.person, least.question, least.kind):
+        yield own
+    elif sentence.words.endswith("?") and sentence.chances[COURTESY] < least.question:
+        yield Ask(kind=AskKind.UNCLEAR, words=sentence.words)  # A question is never mere context.
+    # A clause out of its sentence can seem to say anything. So it starts no hand-over, and finds
+    # nothing in a sentence that is about something else.
+    if own and own.kind != AskKind.NOT_BILLING:
+        for clause in clauses:
+            ask = clause.ask(least.aside, least.aside, least.aside)
+            is_sure = ask and ask.kind != AskKind.UNCLEAR
+            if ask and is_sure and (ask.kind in ANSWERABLE or own.kind not in ANSWERABLE):
+                yield ask
 
 
 def _merged(asks: Iterable[Ask]) -> list[Ask]:
     """One for each label, without the clauses that only repeat their sentence."""
-    words: dict[tuple[AskKind, str, str], list[str]] = {}
+    groups: dict[tuple[AskKind, str, str], list[Ask]] = {}
     last: dict[tuple[AskKind, str], str] = {}
     for ask in asks:
         if ask.words not in last.get((ask.kind, ask.detail), ""):
             last[ask.kind, ask.detail] = ask.words
             key = (ask.kind, ask.detail, ask.words if ask.kind in _ONE_BY_ONE else "")
-            words.setdefault(key, []).append(ask.words)
-    return [Ask(kind=k, detail=detail, words=" ".join(w)) for (k, detail, _), w in words.items()]
+            groups.setdefault(key, []).append(ask)
+    return [
+        Ask(
+            kind=kind,
+            detail=detail,
+            words=" ".join(ask.words for ask in its),
+            is_sure=any(ask.is_sure for ask in its),
+        )
+        for (kind, detail, _), its in groups.items()
+    ]

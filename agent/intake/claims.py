@@ -21,7 +21,8 @@ from agent.tools.results import (
     SubscriptionTimeline,
     TimelineEvent,
 )
-from billing.engine.records import PRORATED_CHANGES, EventType
+from billing.diagnosis.expected_lines import ExpectedLine
+from billing.engine.records import PRORATED_CHANGES, EventType, LineKind
 
 # People misremember dates, so a record up to a month later still bears a claim out.
 LEEWAY = timedelta(days=31)
@@ -35,6 +36,7 @@ class Records:
     invoice: InvoiceSummary
     customer: CustomerRecord
     plans: Sequence[PlanRecord]
+    due: Sequence[ExpectedLine] = ()  # What the invoice should hold.
 
     def events(self, *types: str) -> list[TimelineEvent]:
         """Those that could have a bearing on the invoice."""
@@ -143,12 +145,14 @@ def _short(plan: str) -> str:
 
 
 def _price_agrees(claim: Claim, records: Records) -> bool:
-    """The list price may have risen since, so only an agreed one counts."""
+    """The list price counts only as it stood for this invoice: it may have risen since."""
     agreed: dict[str, str | None] = {}
     for event in records.events(*_ITEM_EVENTS):
         if (event.unit_price or event.plan) and event.local_date <= records.invoice.period_start:
             agreed[event.item_id] = event.unit_price
     prices = {Decimal(price) for price in agreed.values() if price}
+    fees = [line for line in records.due if line.kind == LineKind.RECURRING]
+    prices |= {Decimal(each) for fee in fees for each in (fee.unit_price, fee.amount) if each}
     return bool(claim.money) and _all_among(claim, prices, records) and not claim.percents
 
 
@@ -271,12 +275,15 @@ def is_borne_out(
     timelines: Sequence[SubscriptionTimeline],
     customer: CustomerRecord,
     plans: Sequence[PlanRecord] = (),
+    due: Sequence[ExpectedLine] = (),
 ) -> bool:
     """Only the asked invoice's subscription counts."""
     claim = claim_in(ask, today, language)
+    if claim.kind in _CHANGES.get(ask.detail, ()) and lexicon.PROMISED.search(ask.words):
+        return False  # The record of a change says nothing of what was promised for it.
     return bool(ask.words and claim.kind in CLAIMABLE) and any(
         came_in_time(claim, timeline, invoice)
-        and CLAIMABLE[claim.kind].agrees(claim, Records(timeline, invoice, customer, plans))
+        and CLAIMABLE[claim.kind].agrees(claim, Records(timeline, invoice, customer, plans, due))
         for timeline in timelines
         if invoice.subscription_id in (None, timeline.id)
     )

@@ -46,6 +46,7 @@ class Ask(BaseModel):
     kind: AskKind
     detail: str = ""  # Such as "duplicate" for check_bill, or "seats" for an agreement.
     words: str = ""  # The customer's own.
+    is_sure: bool = True  # Of its kind. A reply names only what the customer surely asked for.
 
 
 class Claim(BaseModel):

@@ -56,4 +56,5 @@ def clauses_in(sentence: str) -> list[str]:
         for words in [clause.split()]
         for at in range(0, max(len(words) - _MOST_WORDS // 2, 1), _MOST_WORDS // 2)
     ]
-    return [clause for clause in clauses if count_words(clause) > 1] if len(clauses) > 1 else []
+    telling = [clause for clause in clauses if count_words(clause) > 1]
+    return telling if len(telling) > 1 else []

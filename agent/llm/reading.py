@@ -50,7 +50,11 @@ async def read_with(model: Model, message: str, rules: Reading, today: date) -> 
 
 def _amended(asks: list[Ask], kinds: dict[str, str], is_trusted: bool) -> list[Ask]:
     """Any model may add a hand-over. Only a trusted one may take an `unclear` away."""
-    found = [Ask(kind=kind, words=words) for words, kind in kinds.items() if kind in list(AskKind)]
+    found = [
+        Ask(kind=kind, words=words, is_sure=False)
+        for words, kind in kinds.items()
+        if kind in list(AskKind)
+    ]
     if is_trusted:
         cleared = {words for words, kind in kinds.items() if kind in (*ANSWERABLE, NOTHING)}
         kept = [ask for ask in asks if ask.kind != AskKind.UNCLEAR or ask.words not in cleared]

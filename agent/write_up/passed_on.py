@@ -35,8 +35,13 @@ _PASSED_ON: dict[str, str] = {
 UNREAD = (AskKind.NOT_BILLING, AskKind.UNCLEAR)
 
 
+def is_unread(handover: Handover) -> bool:
+    """Naming a request that the customer may not have made would be untrue."""
+    return handover.kind in UNREAD or not handover.is_sure
+
+
 def by_kind(writer: Writer, handovers: Sequence[Handover]) -> Iterator[str]:
-    kinds = dict.fromkeys(handover.kind for handover in handovers)
+    kinds = dict.fromkeys(handover.kind for handover in handovers if handover.is_sure)
     return (writer.say(_PASSED_ON[kind]) for kind in kinds if kind in _PASSED_ON)
 
 

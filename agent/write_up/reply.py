@@ -109,8 +109,8 @@ class _Reply:
         say, brief = self.writer.say, self.brief
         told = [*self._corrections(), self.unknown(), *self.answers(), *self._put_right_elsewhere()]
         told = list(filter(None, told))
-        kinds = {handover.kind for handover in brief.handovers}
-        if not (told or brief.is_closed) and kinds and kinds <= set(passed_on.UNREAD):
+        is_unread = brief.handovers and all(map(passed_on.is_unread, brief.handovers))
+        if is_unread and not (told or brief.is_closed):
             yield say(_("Thank you for your message. We have passed it on to our support team."))
             return
         yield from told or ([] if brief.is_notice else [say(_THANKS)])
@@ -251,7 +251,7 @@ class _Reply:
     def _passed_on(self) -> str:
         writer, handovers = self.writer, self.brief.handovers
         sentences = list(passed_on.by_kind(writer, handovers))
-        if any(handover.kind in passed_on.UNREAD for handover in handovers):
+        if any(map(passed_on.is_unread, handovers)):
             sentences.append(writer.say(_("We have passed on the rest of your message.")))
         return writer.join([*sentences, passed_on.who_answers(writer, self._numbers_in_question())])
 

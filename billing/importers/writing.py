@@ -138,7 +138,7 @@ class Writer:
                 self._audit(table, subject, customer_id, changes, personal)
 
     def _update_row(self, table: Table, pk: int, values: dict[str, Any]) -> None:
-        plain = {}
+        plain: dict[str, Any] = {}
         for name, value in values.items():
             column = table.column(name)
             if column.dated and self.options.correct:

@@ -9,6 +9,7 @@ from django.db import transaction
 from django.db.models import F, QuerySet
 
 from agent.contract import Action, Brief, Handover, Report
+from agent.write_up import LANGUAGES
 from billing.audit import WORKER
 from billing.credit_notes import drafting
 from billing.diagnosis.check import Verdict
@@ -47,6 +48,8 @@ def store(
     save_evidence(investigation, report.evidence)
     if notes == drafts and all(map(_is_untouched, notes)) and not (lost or dispute.closed_at):
         fields |= {"customer_reply": report.customer_reply, "template_reply": report.template_reply}
+    if fields.get("template_reply"):  # A model wrote it, maybe in a language that has no template.
+        fields["language"] = brief.language
     outcome.update(dispute, Change.CONCLUDED, notes, now, brief=brief, **fields)
     trail.record(
         "investigated",
@@ -130,7 +133,7 @@ def _conclude(
     dispute.investigation = investigation
     return leases.FINISHED | {
         "investigation": investigation,
-        "language": brief.language,
+        "language": brief.language if brief.language in LANGUAGES else "en",
         "answered_at": dispute.answered_at or now,
     }
 

@@ -4,13 +4,16 @@ import pytest
 
 from agent.intake import ANSWERABLE, AskKind
 from investigations.disputes.reports import report_on
+from investigations.models import Dispute
 from tests.kit.asking import asking, outcomes, paragraphs, unpaid
 from tests.kit.company import (
+    file,
     investigated,
     ledger,
     load,
     metered_ledger,
     payment,
+    run,
     their_credit,
     unexplained_ledger,
 )
@@ -231,3 +234,15 @@ def test_an_invoice_in_another_currency_is_never_given_in_the_customers():
     load(tables)
     dispute = asking("explain_bill.breakdown", "payment_status", invoice="C-1/3")
     assert (dispute.status, "$" in dispute.customer_reply) == ("escalated", False)
+
+
+def test_a_request_whose_kind_is_unsure_is_handed_over_without_being_named():
+    load(ledger(months=()))
+    dispute = file()
+    asks = [{"kind": "check_bill"}, {"kind": "account_change", "is_sure": False}]
+    Dispute.objects.update(corrected_asks=asks)
+    dispute = run(dispute)
+    assert dispute.status == "escalated"
+    assert paragraphs(dispute.customer_reply)[-1].startswith(
+        "We have passed on the rest of your message."
+    )

@@ -13,7 +13,12 @@ ROOT = str(Path(__file__).parents[2])
 def figures(report):
     """An amount may gain decimals, but keeps its value."""
     notes = [note | {"amount": Decimal(note["amount"])} for note in report["credit_notes"]]
-    return report | {"overcharge": Decimal(report["overcharge"]), "credit_notes": notes}
+    follow_ups = [{"asks": []} | each for each in report["follow_ups"]]
+    return report | {
+        "overcharge": Decimal(report["overcharge"]),
+        "credit_notes": notes,
+        "follow_ups": follow_ups,
+    }
 
 
 def test_a_format_1_home_upgrades_whole_and_its_drafts_can_be_approved(tmp_path):

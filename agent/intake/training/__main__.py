@@ -2,50 +2,47 @@
 
 from argparse import ArgumentParser
 from collections.abc import Sequence
-from itertools import product
+from functools import cache
 
 import numpy as np
 from rich.console import Console
+from rich.progress import Progress
 from rich.table import Table
 
 from agent.intake.asks import Thresholds
-from agent.intake.classifier import WEIGHTS, Scorer
-from agent.intake.encoder import HEAD, with_second_opinion
-from agent.intake.training.corpus import Example, digest, read_corpus
-from agent.intake.training.fitting import fit, fit_head
-from agent.intake.training.measuring import OUTCOMES, count_outcomes, held_out
-from agent.intake.training.vectors import load_pieces, remembering_encoder
+from agent.intake.classifier import WEIGHTS, Chances, shipped
+from agent.intake.training.corpus import digest, read_corpus
+from agent.intake.training.measuring import OUTCOMES, count_outcomes, split
 
 
-def build(examples: Sequence[Example]) -> None:
-    with remembering_encoder() as encode:
-        fit(examples, load_pieces((each.text for each in examples), encode)).save(WEIGHTS)
-        np.savez(HEAD, weights=fit_head(examples, encode), trained_on=digest(examples))
+def build() -> None:
+    try:
+        from agent.intake.training.fitting import fit
+    except ImportError as error:
+        raise SystemExit(f"{error}. To rebuild, run: pip install -e '.[training]'") from error
+
+    corpus = read_corpus()
+    with Progress() as progress:
+        task = progress.add_task("Training")
+        stored = fit(split(corpus)[0], lambda n, of: progress.update(task, completed=n, total=of))
+    np.savez_compressed(WEIGHTS, allow_pickle=False, trained_on=digest(corpus), **stored)
 
 
-def measure(examples: Sequence[Example], *, with_encoder: bool) -> None:
-    table = Table("doubt", "sure", *OUTCOMES)
-    with remembering_encoder() as encode:
+def measure() -> None:
+    tickets, read_once = split(read_corpus())[1], cache(shipped().chances)
 
-        def train(seen: Sequence[Example]) -> Scorer:
-            small = fit(seen, load_pieces((each.text for each in seen), encode))
-            if with_encoder:
-                return with_second_opinion(small, encode, fit_head(seen, encode))
-            return small.chances
+    def score(sentences: Sequence[str]) -> list[Chances]:
+        return read_once(tuple(sentences))
 
-        trials = list(held_out(examples, train))
-        for doubt, sure in product((0.2, 0.3, 0.4, 0.5), (0.6, 0.85)):
-            counts = count_outcomes(trials, Thresholds(doubt=doubt, sure=sure))
-            table.add_row(*map(str, (doubt, sure, *(counts[name] for name in OUTCOMES))))
+    table = Table("person", *OUTCOMES)
+    for person in (0.2, 0.35, 0.5, 0.65, 0.8):
+        counts = count_outcomes(tickets, score, Thresholds(person=person))
+        table.add_row(*map(str, (person, *(counts[name] for name in OUTCOMES))))
     Console().print(table)
 
 
 if __name__ == "__main__":
+    actions = {"build": build, "measure": measure}
     parser = ArgumentParser(prog="python -m agent.intake.training")
-    parser.add_argument("action", choices=["build", "measure"])
-    parser.add_argument("--encoder", action="store_true", help="measure with the encoder")
-    arguments = parser.parse_args()
-    if arguments.action == "build":
-        build(read_corpus())
-    else:
-        measure(read_corpus(), with_encoder=arguments.encoder)
+    parser.add_argument("action", choices=actions)
+    actions[parser.parse_args().action]()

@@ -1,6 +1,6 @@
 """The labelled sentences in `agent/intake/corpus`.
 
-In `<language>*.txt`, a line `[label]` labels the sentences below it. In `<language>*.tickets`,
+In `<language>.txt`, a line `[label]` labels the sentences below it. In `<language>.tickets`,
 blank lines part whole tickets, and each line is `label: sentence`.
 """
 
@@ -19,7 +19,7 @@ class Example(NamedTuple):
     language: str
     label: str
     text: str
-    ticket: str = ""  # Shared by the sentences of one ticket.
+    ticket: str = ""  # The first sentence of its ticket.
 
 
 def read_corpus(folder: Path = FOLDER) -> list[Example]:
@@ -35,7 +35,7 @@ def _examples(path: Path) -> Iterator[Example]:
             continue
         if path.suffix == ".tickets":
             label, _, text = text.partition(": ")
-            ticket = ticket or f"{path.name}:{number}"
+            ticket = ticket or text
         elif text.startswith("[") and text.endswith("]"):
             label = text[1:-1]
             continue

@@ -1,122 +1,168 @@
-"""Softmax regression by AdaGrad. The seed is fixed, so a corpus always gives the same weights."""
+"""Fine-tunes a multilingual encoder. It needs `billsleuth[training]`."""
 
-from collections import Counter
-from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+import json
+import re
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from importlib import import_module
+from pathlib import Path
+from random import Random
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from agent.intake.asks import needs_a_person
-from agent.intake.classifier import STEP, Classifier
-from agent.intake.encoder import Encode
-from agent.intake.features import PIECE, features_of
-from agent.intake.sentences import clauses_in
-from agent.intake.training.corpus import Example, digest
-from agent.intake.training.vectors import Pieces
+from agent.intake.classifier import MOST_PIECES, SCALE, WORDS
+from agent.intake.pieces import END, START, Pieces
+from agent.intake.training.corpus import Example
+from agent.intake.training.lessons import Lesson, lessons_from
 
-EPOCHS = 8
-BATCH = 64
-RATE = 0.5
-DROPOUT = 0.4  # Of the features, so that no label hangs on one word.
-SIDE_WEIGHT = 1.0  # What the wrong side of "needs a person" costs, on top of a wrong label.
-PIECE_WEIGHT = 0.7
-DAMPING = 0.02  # Holds back the first steps of a rare feature.
+ENCODER = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"  # Apache License 2.0.
+COMMON_PIECES = 40_000  # Kept beside those of the corpus, of the encoder's 250,000.
+FROZEN_LAYERS = 3
+RUNS = 2
+EPOCHS = 3
+BATCH = 48
+RATE = 1.5e-4
+HEAD_RATE = 3e-3
+WARM_UP = 0.06
+SMOOTHING = 0.04  # So that nothing is ever quite sure.
+PIECES_DROPPED = 0.05  # So that no label hangs on one word.
+_OF_OUR_LANGUAGES = re.compile(r"▁?[ -@[-ÿąćęłńóśźżœ€–—“”„\u3001-\u30ff\u4e00-\u9fff]*")
 
-Floats = NDArray[np.float32]
-
-
-class Row(NamedTuple):
-    """One sentence, as the optimiser needs it."""
-
-    columns: NDArray[np.intp]
-    values: Floats
-    meaning: Floats  # The sum of its pieces' vectors, and a one for the bias.
-    allowed: list[bool]  # The labels that would be right.
-    side: list[bool]
+torch, transformers, hub = map(import_module, ("torch", "transformers", "huggingface_hub"))
+Stored = dict[str, NDArray[Any]]
 
 
-def fit(examples: Sequence[Example], pieces: Pieces) -> Classifier:
-    labels = sorted({example.label for example in examples})
-    piece_at = {PIECE + name: at for at, name in enumerate(pieces.names)}
-    lessons = [
-        (features_of(text, piece_at), allowed, side)
-        for text, allowed, side in _lessons(examples, labels)
+def fit(examples: Sequence[Example], on_step: Callable[[int, int], None]) -> Stored:
+    """Runs from one start err in different places, and their average in fewer than any."""
+    labels = sorted({each.label for each in examples})
+    pieces, rows = _vocabulary(each.text for each in examples)
+    runs = []
+    for seed in range(RUNS):
+        torch.manual_seed(0)
+        model, words = _encoder(rows, len(labels))
+        _train(model, examples, labels, pieces, Random(seed), on_step)
+        runs.append({name: tensor.numpy() for name, tensor in model.state_dict().items()})
+    named = {
+        "labels": np.array(labels),
+        "pieces": np.frombuffer("\n".join(pieces.names).encode(), np.uint8),
+        "piece_scores": np.array(pieces.scores, np.float16),
+    }
+    return named | _averaged(runs) | words
+
+
+def _averaged(runs: Sequence[Stored]) -> Stored:
+    stored: Stored = {}
+    for name in runs[0].keys() - {WORDS}:
+        mean = np.mean([run[name] for run in runs], axis=0)
+        is_large = name.startswith("encoder") and mean.ndim == 2
+        stored |= _as_bytes(name, mean, 63) if is_large else {name: mean}
+    return dict(sorted(stored.items()))
+
+
+def _train(
+    model: Any,
+    examples: Sequence[Example],
+    labels: list[str],
+    pieces: Pieces,
+    random: Random,
+    on_step: Callable[[int, int], None],
+) -> None:
+    batches = [
+        batch
+        for _ in range(EPOCHS)
+        for batch in _batches(list(lessons_from(examples, random)), pieces, random)
     ]
-    seen = Counter(feature for groups, *_ in lessons for group in groups for feature in group)
-    own = [name for name, n in seen.items() if n > (2 if name.startswith("n ") else 1)]
-    column = {name: at for at, name in enumerate(dict.fromkeys([*piece_at, *sorted(own)]))}
-
-    def row(groups: list[list[str]], allowed: list[bool], side: list[bool]) -> Row:
-        known = {column[f]: len(group) ** -0.5 for group in groups for f in group if f in column}
-        meaning = pieces.vectors[[piece_at[name] for name in groups[-1]]].sum(axis=0)
-        meaning *= PIECE_WEIGHT / max(len(groups[-1]), 1) ** 0.5
-        values = np.array(list(known.values()), np.float32)
-        return Row(np.array(list(known), np.intp), values, np.append(meaning, 1), allowed, side)
-
-    weights, by_meaning = _descend([row(*lesson) for lesson in lessons], len(column))
-    weights[: len(piece_at)] += PIECE_WEIGHT * pieces.vectors @ by_meaning[:-1]
-    return Classifier(
-        labels=labels,
-        rows=column,
-        weights=np.clip(np.round(weights / STEP), -127, 127).astype(np.int8),
-        bias=by_meaning[-1],
-        trained_on=digest(examples),
+    groups = [
+        {"params": model.encoder.layer[FROZEN_LAYERS:].parameters(), "lr": RATE},
+        {"params": model.head.parameters(), "lr": HEAD_RATE},
+    ]
+    optimiser = torch.optim.AdamW(groups, fused=True)
+    schedule = transformers.get_linear_schedule_with_warmup(
+        optimiser, round(WARM_UP * len(batches)), len(batches)
     )
+    for step, batch in enumerate(batches):
+        scores = _scores(model, [cut for cut, _ in batch])
+        _loss(scores, [label for _, label in batch], labels).backward()
+        torch.nn.utils.clip_grad_norm_(model.parameters(), 1.0)
+        optimiser.step()
+        optimiser.zero_grad()
+        schedule.step()
+        on_step(step + 1, len(batches))
 
 
-def fit_head(examples: Sequence[Example], encode: Encode) -> Floats:
-    """The same regression, on nothing but the encoder's vector of each sentence."""
-    lessons = list(_lessons(examples, sorted({example.label for example in examples})))
-    vectors = encode([text for text, _, _ in lessons])
-    rows = [
-        Row(np.zeros(0, np.intp), np.zeros(0, np.float32), np.append(vector, 1), allowed, side)
-        for vector, (_, allowed, side) in zip(vectors, lessons, strict=True)
-    ]
-    return _descend(rows, 0)[1]
+def _vocabulary(texts: Iterable[str]) -> tuple[Pieces, list[int]]:
+    """The pieces to keep, and the row of each in the encoder."""
+    tokenizer = json.loads(Path(hub.hf_hub_download(ENCODER, "tokenizer.json")).read_bytes())
+    names, scores = zip(*tokenizer["model"]["vocab"], strict=True)
+    special = [names.index(name) for name in ("<s>", "</s>", "<unk>")]
+    ours = [at for at, name in enumerate(names) if scores[at] and _OF_OUR_LANGUAGES.fullmatch(name)]
+
+    def pieces_of(rows: list[int]) -> Pieces:
+        return Pieces([names[at] for at in rows], [scores[at] for at in rows])
+
+    rows = [*special, *ours]
+    whole = pieces_of(rows)
+    kept = {rows[at] for text in texts for at in whole.cut(text)}
+    kept.update(sorted(ours, key=lambda at: -scores[at])[:COMMON_PIECES])
+    kept.update(at for at in ours if len(names[at]) == 1)
+    rows = [*special, *sorted(kept.difference(special))]
+    return pieces_of(rows), rows
 
 
-def _lessons(
-    examples: Sequence[Example], labels: list[str]
-) -> Iterator[tuple[str, list[bool], list[bool]]]:
-    for example in examples:
-        side = [needs_a_person(label) == needs_a_person(example.label) for label in labels]
-        yield example.text, [label == example.label for label in labels], side
-        if not needs_a_person(example.label):  # Then none of its clauses does.
-            yield from ((clause, side, side) for clause in clauses_in(example.text))
+def _encoder(rows: list[int], labels: int) -> tuple[Any, Stored]:
+    """Its word vectors stay as they are, so that a word which the corpus lacks keeps its place."""
+    model = transformers.AutoModel.from_pretrained(
+        ENCODER,
+        add_pooling_layer=False,
+        hidden_dropout_prob=0.0,
+        attention_probs_dropout_prob=0.0,
+    )
+    model.requires_grad_(False).encoder.layer[FROZEN_LAYERS:].requires_grad_(True)
+    words = _as_bytes(WORDS, model.state_dict()[WORDS][rows].numpy(), 15)
+    vectors = torch.from_numpy(words[WORDS] * words[WORDS + SCALE])
+    model.set_input_embeddings(torch.nn.Embedding.from_pretrained(vectors))
+    model.head = torch.nn.Linear(model.config.hidden_size, labels)
+    return model, words
 
 
-def _descend(rows: list[Row], columns: int) -> tuple[Floats, Floats]:
-    meanings = np.array([row.meaning for row in rows], np.float32)
-    allowed, side = np.array([r.allowed for r in rows]), np.array([r.side for r in rows])
-    # The first rows are those of the features, and the last those of the meaning.
-    weights = np.zeros((columns + meanings.shape[1], allowed.shape[1]), np.float32)
-    squares = np.full_like(weights, DAMPING)
-    of_meaning = np.arange(columns, len(weights))
-    random = np.random.default_rng(0)
-    for epoch in range(EPOCHS):
-        for batch in np.array_split(random.permutation(len(rows)), -(-len(rows) // BATCH)):
-            used, places = np.unique(
-                np.concatenate([rows[at].columns for at in batch]), return_inverse=True
-            )
-            values = np.concatenate([rows[at].values for at in batch])
-            values *= (random.random(len(values)) > DROPOUT) / np.float32(1 - DROPOUT)
-            inputs = np.zeros((len(batch), len(used)), np.float32)
-            owners = np.repeat(np.arange(len(batch)), [len(rows[at].columns) for at in batch])
-            inputs[owners, places] = values
-            inputs, used = np.hstack([inputs, meanings[batch]]), np.append(used, of_meaning)
-
-            scores = inputs @ weights[used]
-            errors = _errors(scores, allowed[batch]) + SIDE_WEIGHT * _errors(scores, side[batch])
-            slope = inputs.T @ errors
-            squares[used] += slope**2
-            weights[used] -= RATE * (1 - epoch / EPOCHS) * slope / np.sqrt(squares[used])
-    return weights[:columns], weights[columns:]
+def _as_bytes(name: str, matrix: NDArray[np.float32], levels: int) -> Stored:
+    scale = np.abs(matrix).max(axis=1, keepdims=True) / np.float32(levels)
+    return {name: np.round(matrix / scale).astype(np.int8), name + SCALE: scale}
 
 
-def _errors(scores: Floats, right: NDArray[np.bool_]) -> Floats:
-    """The slope of the loss -log(the chance of any right label)."""
-    odds = np.exp(scores - scores.max(axis=1, keepdims=True)) + np.float32(1e-12)
-    wanted = odds * right
-    errors: Floats = odds / odds.sum(1, keepdims=True) - wanted / wanted.sum(1, keepdims=True)
-    return errors
+def _batches(
+    lessons: list[Lesson], pieces: Pieces, random: Random
+) -> Iterator[list[tuple[list[int], str | None]]]:
+    """Of similar lengths, since padding costs as much as text."""
+
+    def thinned(text: str) -> list[int]:
+        cut = pieces.cut(text)[1:-1][: MOST_PIECES - 2]
+        kept = [piece for piece in cut if len(cut) < 8 or random.random() > PIECES_DROPPED]
+        return [START, *kept, END]
+
+    rows = [(thinned(text), label) for text, label in lessons]
+    rows.sort(key=lambda row: len(row[0]) * random.uniform(0.9, 1.1))
+    starts = range(0, len(rows), BATCH)
+    return (rows[start : start + BATCH] for start in random.sample(starts, len(starts)))
+
+
+def _scores(model: Any, sentences: list[list[int]]) -> Any:
+    ids = torch.nn.utils.rnn.pad_sequence(
+        list(map(torch.tensor, sentences)), batch_first=True, padding_value=-1
+    )
+    is_text = ids >= 0
+    with torch.autocast("cpu", torch.bfloat16):
+        state = model(input_ids=ids.clamp(min=0), attention_mask=is_text).last_hidden_state
+    return model.head((state.float() * is_text[..., None]).sum(1) / is_text.sum(1, keepdim=True))
+
+
+def _loss(scores: Any, wanted: list[str | None], labels: list[str]) -> Any:
+    """A wrong label costs once, and the wrong side of "needs a person" once more."""
+    logs = scores.log_softmax(1)
+    for_a_person = torch.tensor(list(map(needs_a_person, labels)))
+    side = for_a_person == torch.tensor([[needs_a_person(w) if w else False] for w in wanted])
+    exact = torch.tensor([[w in (label, None) for label in labels] for w in wanted]) & side
+    missed = sum(-logs.masked_fill(~right, -1e9).logsumexp(1).mean() for right in (exact, side))
+    return missed - SMOOTHING * logs.mean()

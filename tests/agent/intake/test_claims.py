@@ -83,6 +83,7 @@ def test_a_claim_needs_a_record_with_its_figures(detail, words, bearing_out, fal
         ("seats", "You bill 30 seats but we have 25 users.", [seats(30)]),
         ("seats", "We did not order 30 seats.", [seats(30)]),
         ("seats", "We never added those seats.", [seats(30)]),
+        ("seats", "We added five seats, which were promised free.", [seats(30)]),
         ("plan", "We never upgraded to Basic.", [event("upgrade", "08-01", plan="Basic")]),
         ("price", "That is not the price we agreed.", [price("30.00")]),
         ("cancel", "We cancelled.", [event("cancel", "05-01"), event("reactivate", "05-09")]),

@@ -100,3 +100,8 @@ def test_a_date_outranks_the_question():
 )
 def test_an_invoice_number_that_does_not_exist_is_reported(message, unknown):
     assert locate(read(message), HISTORY).unknown_references == unknown
+
+
+def test_of_two_rounded_totals_that_are_compared_the_later_is_meant():
+    invoices = [summary("new", 9, "310.90"), summary("old", 8, "99.99")]
+    assert locate(read("About $310 in September, after $100 in August?"), invoices).asked == ["new"]

@@ -153,3 +153,10 @@ def test_reading_takes_time_in_proportion_to_length(run):
 
 def test_a_reference_is_found_across_a_long_gap():
     assert read("Please check invoice" + " " * 5000 + "A-17").references == ["A-17"]
+
+
+def test_what_is_too_long_to_be_read_goes_to_a_person():
+    message = " ".join(
+        f"Could you check whether invoice {number} is right?" for number in range(200)
+    )
+    assert {ask.kind for ask in read(message).asks} == {"check_bill", "unclear"}

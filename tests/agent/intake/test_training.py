@@ -1,19 +1,13 @@
-import sys
+from random import Random
 
-import numpy as np
 import pytest
 
-from agent.intake import encoder
 from agent.intake.asks import Thresholds
-from agent.intake.classifier import Classifier, shipped
+from agent.intake.classifier import shipped
+from agent.intake.pieces import END, START, UNKNOWN, Pieces
 from agent.intake.training.corpus import Example, digest, read_corpus
-from agent.intake.training.fitting import fit, fit_head
-from agent.intake.training.measuring import count_outcomes, held_out
-from agent.intake.training.vectors import Pieces
-
-PIECES = Pieces(["▁cancel", "▁terminate", "▁bill"], np.array([[1, 0], [1, 0], [0, 1]], np.float32))
-LESSONS = [("account_change", "cancel"), ("check_bill", "bill"), ("courtesy", "thanks")]
-EXAMPLES = [Example("en", label, text) for label, text in LESSONS * 40]
+from agent.intake.training.lessons import lessons_from
+from agent.intake.training.measuring import count_outcomes, split
 
 
 def likeliest(chances):
@@ -21,15 +15,35 @@ def likeliest(chances):
 
 
 def test_the_weights_were_built_from_this_corpus():
-    with np.load(encoder.HEAD) as head:
-        built_from = {shipped().trained_on, str(head["trained_on"])}
-    assert built_from == {digest(read_corpus())}, "Run: python -m agent.intake.training build"
+    assert shipped().trained_on == digest(read_corpus()), (
+        "Run: python -m agent.intake.training build"
+    )
 
 
-def test_the_weights_fit_the_features_of_today():
-    sample = read_corpus()[::40]
-    right = sum(likeliest(shipped().chances(each.text)) == each.label for each in sample)
-    assert right > 0.9 * len(sample)
+def test_the_shipped_reader_knows_sentences_that_it_was_not_trained_on():
+    sample = [each for ticket in split(read_corpus())[1][::12] for each in ticket]
+    read = shipped().chances([each.text for each in sample])
+    right = sum(
+        likeliest(chances) == each.label for chances, each in zip(read, sample, strict=True)
+    )
+    assert right > 0.75 * len(sample) > 50
+
+
+def test_a_sentence_is_read_the_same_beside_others():
+    (alone,) = shipped().chances(["Is it paid?"])
+    _, beside = shipped().chances(["Please close the account today.", "Is it paid?"])
+    assert beside == pytest.approx(alone, abs=1e-4)
+
+
+def test_a_sentence_that_is_too_long_to_read_whole_is_unclear():
+    assert likeliest(shipped().chances(["is the bill right " * 100])[0]) == "unclear"
+
+
+def test_a_word_is_cut_in_the_likeliest_way():
+    pieces = Pieces(
+        ["<s>", "</s>", "<unk>", "▁re", "fund", "▁ref", "und", "▁20"], [0, 0, 0, -1, -2, -5, -1, -1]
+    )
+    assert pieces.cut("Refund☃ 1,438.44") == [START, 3, 4, UNKNOWN, 7, END]
 
 
 def test_a_mistyped_label_is_named(tmp_path):
@@ -38,39 +52,31 @@ def test_a_mistyped_label_is_named(tmp_path):
         read_corpus(tmp_path)
 
 
-def test_a_rebuild_gives_the_same_weights(tmp_path):
-    fit(EXAMPLES, PIECES).save(tmp_path / "weights.npz")
-    stored = Classifier.load(tmp_path / "weights.npz")
-    assert stored.chances("cancel the bill") == fit(EXAMPLES, PIECES).chances("cancel the bill")
+def test_no_held_out_sentence_is_trained_on():
+    trained, tickets = split(read_corpus())
+    assert len(tickets) > 100
+    assert {each.text for each in trained}.isdisjoint(
+        each.text for ticket in tickets for each in ticket
+    )
 
 
-def test_a_word_that_the_corpus_lacks_takes_after_its_synonym():
-    assert likeliest(fit(EXAMPLES, PIECES).chances("terminate")) == "account_change"
+def test_a_request_keeps_its_label_when_it_is_joined_to_a_question():
+    examples = [
+        Example("en", "account_change", "Cancel."),
+        Example("en", "check_bill", "Right?"),
+    ] * 200
+    lessons = set(lessons_from(examples, Random(0)))
+    assert {label for text, label in lessons if "Cancel" in text and "Right" in text} == {
+        "account_change"
+    }
 
 
-def test_no_ticket_is_measured_by_a_model_that_saw_it():
-    tickets = [Example("en", "account_change", "bill", f"t{n}") for n in range(8)]
-    trials = list(held_out([*EXAMPLES, *tickets], lambda seen: lambda _: set(seen)))
-    assert sorted(trial.sentences[0] for trial in trials) == tickets
-    assert not any(trial.sentences[0] in trial.score("") for trial in trials)
+def test_a_request_that_is_read_as_a_question_counts_as_missed():
+    def score(texts):
+        return [
+            {"check_bill": float(text == "bill"), "account_change": float(text != "bill")}
+            for text in texts
+        ]
 
-
-def test_an_ask_that_is_read_as_a_question_counts_as_missed():
-    tickets = [Example("en", "account_change", text, text) for text in ("bill", "cancel")]
-    trials = list(held_out(tickets, lambda seen: fit(EXAMPLES, PIECES).chances))
-    assert count_outcomes(trials, Thresholds()) == {"missed": 1, "handed over": 1}
-
-
-def test_the_encoder_decides_what_the_small_reader_cannot():
-    def encode(sentences):
-        meanings = {"cancel": 0, "bill": 1, "thanks": 2, "xyz": 1, "qrs": 0}
-        return 3 * np.eye(3, dtype=np.float32)[[meanings[each] for each in sentences]]
-
-    score = encoder.with_second_opinion(fit(EXAMPLES, PIECES), encode, fit_head(EXAMPLES, encode))
-    assert [likeliest(score(each)) for each in ("xyz", "qrs")] == ["check_bill", "account_change"]
-
-
-def test_an_encoder_that_is_not_installed_says_what_to_do(monkeypatch):
-    monkeypatch.setitem(sys.modules, "sentence_transformers", None)
-    with pytest.raises(RuntimeError, match=r"billsleuth\[encoder\]"):
-        encoder.load_encoder()
+    tickets = [[Example("en", "account_change", text)] for text in ("bill", "cancel")]
+    assert count_outcomes(tickets, score, Thresholds()) == {"missed": 1, "handed over": 1}

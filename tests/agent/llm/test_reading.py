@@ -55,7 +55,7 @@ def test_the_model_sorts_the_unsure_parts_under_a_schema_and_supplies_nothing_el
     before = reading_of("check_bill unclear")
     after = reread(model, before, "goodwill", amount="999.00", words="Pay me", month="2026-02")
     assert after == before.model_copy(
-        update={"asks": [*before.asks, Ask(kind="goodwill", words="Part 1.")]}
+        update={"asks": [*before.asks, Ask(kind="goodwill", words="Part 1.", is_sure=False)]}
     )
     (request,) = model.requests_for("SortedParts")
     kinds = request["response_format"]["json_schema"]["schema"]["properties"]["kinds"]

@@ -104,7 +104,9 @@ def test_what_the_rules_cannot_answer_stays_with_a_person_until_closed(dispute, 
 @pytest.mark.parametrize(
     ("answer", "is_used"), [("A seat is $10.00.", True), ("A seat is $8.00.", False)]
 )
-def test_the_model_answers_the_rest_if_its_figures_hold_and_a_person_still_looks(dispute, model, answer, is_used):
+def test_the_model_answers_the_rest_if_its_figures_hold_and_a_person_still_looks(
+    dispute, model, answer, is_used
+):
     model.writes = writing(answer)
     assert (ask(dispute, "Does the app have a dark mode?") == answer) == is_used
     assert fresh(dispute).has_open_question
@@ -126,7 +128,9 @@ def test_support_has_a_reply_reworded_and_a_decision_replaces_it(
 def test_a_reply_in_another_language_is_translated_again_after_a_decision(model, reviewer):
     load()
     model.mishaps = [(400, {})]
-    dispute = investigated("Hej, varför är fakturan för februari så hög? Kan ni kontrollera den åt oss?")
+    dispute = investigated(
+        "Hej, varför är fakturan för februari så hög? Kan ni kontrollera den åt oss?"
+    )
     approve(dispute.current_notes()[0], reviewer)
     run_rewording(Rewording.objects.get().pk)
     assert fresh(dispute).customer_reply.startswith("Good day,")

@@ -189,3 +189,9 @@ def test_the_requeue_job_wakes_only_what_is_due():
         1,
         0,
     ]
+
+
+@pytest.mark.parametrize(("price", "status"), [("10", "answered"), ("8", "escalated")])
+def test_a_claimed_price_is_held_against_the_one_in_force(price, status):
+    load(ledger(months=()))
+    assert investigated(f"We agreed on ${price} a seat. Why is the bill higher?").status == status
