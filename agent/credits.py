@@ -9,10 +9,11 @@ from agent.contract import Brief, NoteState
 from agent.evidence import Evidence, Fact, total_of
 from billing.diagnosis.remedies import REDUCE_DUE, REMEDIES, Purpose
 
+COUNTING = ("draft", "issued")  # A rejected or reversed note is listed, but is in no total.
+
 
 def counts(status: str) -> bool:
-    """A rejected or reversed note is listed, but is in no total."""
-    return status in ("draft", "issued")
+    return status in COUNTING
 
 
 def counting(notes: Iterable[NoteState]) -> list[NoteState]:

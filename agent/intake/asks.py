@@ -117,8 +117,9 @@ def _asks_of(sentence: Part, clauses: Sequence[Part], least: Thresholds) -> Iter
     if own and own.kind != AskKind.NOT_BILLING:
         for clause in clauses:
             ask = clause.ask(least.aside, least.aside, least.aside)
-            is_sure = ask and ask.kind != AskKind.UNCLEAR
-            if ask and is_sure and (ask.kind in ANSWERABLE or own.kind not in ANSWERABLE):
+            if ask is None or ask.kind == AskKind.UNCLEAR:
+                continue
+            if ask.kind in ANSWERABLE or own.kind not in ANSWERABLE:
                 yield ask
 
 

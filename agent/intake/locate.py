@@ -137,15 +137,16 @@ def _fits(reading: Reading, invoices: Invoices) -> Iterator[tuple[str, Invoices]
     near = [invoice for invoice in invoices if off_by.get(invoice.id, 1) <= NEAR]
     least = min(off_by.values(), default=None)
     nearest = [invoice for invoice in near if off_by[invoice.id] == least]
-    yield "near_amount", _compared(money, dated(near))
-    yield "near_amount", sorted(dated(near), key=lambda invoice: off_by[invoice.id])
+    near_and_dated = dated(near)
+    yield "near_amount", _compared(money, near_and_dated)
+    yield "near_amount", sorted(near_and_dated, key=lambda invoice: off_by[invoice.id])
     yield "near_amount", [i for i in nearest if off_by[i.id] <= NEAR_ENOUGH_TO_OUTRANK_A_DATE]
     yield "date", dated(invoices)
     yield "near_amount", nearest
 
 
 def _compared(money: Sequence[Decimal], invoices: Invoices) -> Invoices:
-    """ "About 600, after 260" quotes two invoices, and asks about the later, however it rounds."""
+    """Rounded totals of two invoices are a comparison, and the question is about the later."""
     nearest = {
         min(invoices, key=lambda invoice: abs(abs(Decimal(invoice.total)) - value)).id
         for value in (money if invoices else ())

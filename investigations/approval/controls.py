@@ -16,6 +16,7 @@ from django.db.models import (
 )
 from django.db.models.functions import Coalesce, Greatest
 
+from agent.credits import COUNTING
 from billing.errors import RefusedError
 from billing.models import (
     Approval,
@@ -30,7 +31,6 @@ from investigations.models import Dispute
 
 APPROVE = "billing.approve_creditnote"
 _LINKS: Any = Dispute.credit_notes.through.objects
-_COUNTING = (CreditNote.Status.DRAFT, CreditNote.Status.ISSUED)
 
 # Each rule is an expression on a note, so that the queue and the decision cannot differ.
 
@@ -38,7 +38,7 @@ _COUNTING = (CreditNote.Status.DRAFT, CreditNote.Status.ISSUED)
 def _at_stake() -> Greatest:
     """The total of its largest dispute, so that splitting a credit dodges no control."""
     totals = (
-        _LINKS.filter(dispute__credit_notes=OuterRef("pk"), creditnote__status__in=_COUNTING)
+        _LINKS.filter(dispute__credit_notes=OuterRef("pk"), creditnote__status__in=COUNTING)
         .values("dispute")
         .annotate(total=Sum("creditnote__amount"))
         .order_by("-total")

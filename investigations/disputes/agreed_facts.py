@@ -111,11 +111,14 @@ def added_for(customer: Customer) -> list[Fact]:
         subscription__customer=customer, origin=Origin.FINANCE
     )
     exemptions = customer.changes.filter(origin=Origin.FINANCE).order_by("pk")
-    on_record = load_accounts(customer.pk, customer.pk)[customer.pk].customer
-    facts = [
-        Fact(f"event-{each.pk}", on_record.local_date(each.effective_at), _in_words(each, customer))
-        for each in events.select_related("subscription", "coupon").order_by("pk")
-    ]
+    facts = []
+    # Every dispute's page asks, and most customers have none: those need no account loaded.
+    if added := list(events.select_related("subscription", "coupon").order_by("pk")):
+        day_of = load_accounts(customer.pk, customer.pk)[customer.pk].customer.local_date
+        facts = [
+            Fact(f"event-{each.pk}", day_of(each.effective_at), _in_words(each, customer))
+            for each in added
+        ]
     facts += (Fact(f"exemption-{each.pk}", each.valid_from, "Tax exempt") for each in exemptions)
     return sorted(facts, key=lambda fact: fact.day)
 

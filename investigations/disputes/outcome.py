@@ -59,20 +59,21 @@ def reply_once_issued(dispute: Dispute, draft: CreditNote) -> str:
     notes = dispute.current_notes()
     issued = {"status": "issued", "number": "CN-…", "is_confirmed": True}
     states = [state_of(n).model_copy(update=issued if n == draft else {}) for n in notes]
-    return write_up.customer_reply(open_brief(dispute, notes), states, _facts(dispute, states))
+    brief = open_brief(dispute, notes)
+    return write_up.customer_reply(brief, states, _facts(dispute, brief, states))
 
 
 def closing_reply(dispute: Dispute) -> str:
     """A true text for a person to start from."""
     notes = dispute.current_notes()
-    states = list(map(state_of, notes))
-    return write_up.closing_reply(open_brief(dispute, notes), states, _facts(dispute, states))
+    brief, states = open_brief(dispute, notes), list(map(state_of, notes))
+    return write_up.closing_reply(brief, states, _facts(dispute, brief, states))
 
 
-def _facts(dispute: Dispute, states: Sequence[NoteState]) -> list[Evidence]:
+def _facts(dispute: Dispute, brief: Brief, states: Sequence[NoteState]) -> list[Evidence]:
     assert dispute.investigation
     known = stored_evidence(dispute.investigation)
-    return with_amounts_of(stored_brief(dispute), states, dispute.customer.external_id, known)
+    return with_amounts_of(brief, states, dispute.customer.external_id, known)
 
 
 def refresh(note: CreditNote, now: datetime, source: AuditEntry | None = None) -> list[Dispute]:
