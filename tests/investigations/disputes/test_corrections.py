@@ -5,6 +5,7 @@ from billing.models import Invoice
 from investigations.disputes import corrections, escalations
 from investigations.disputes.reports import report_on
 from investigations.models import Letterhead
+from scenarios.evaluation.corrections import Correction
 from tests.kit.company import (
     approve,
     ask,
@@ -54,6 +55,9 @@ def test_a_corrected_reading_decides_what_is_answered_and_is_exported(agent):
     assert [
         (row["asks"], row["invoice_id"], row["language"]) for row in corrections.evaluation_set()
     ] == [(["check_bill", "account_change"], "C-1/1", "nl")]
+    assert [Correction.model_validate(row).invoice_id for row in corrections.evaluation_set()] == [
+        "C-1/1"
+    ]
 
 
 @pytest.mark.parametrize(

@@ -19,6 +19,7 @@ from tests.kit.company import (
     issued,
     load,
     refused,
+    their_credit,
     unexplained_ledger,
 )
 from tests.kit.loopback import LOST, Loopback
@@ -61,6 +62,15 @@ def test_a_closing_and_a_reversal_are_announced(receiver, reviewer, manager):
     closing, reversal = (request.json for request in receiver.received[2:])
     assert (closing["type"], reversal["type"]) == ("dispute.closed", "credit_note.reversed")
     assert reversal["data"]["dispute"]["customer_reply"] == "All done."
+
+
+def test_a_note_that_an_import_settles_is_announced(receiver, reviewer):
+    note = issued(reviewer)
+    load(their_credit("22.00", billsleuth_number=note.number))
+    deliver()
+    settled = receiver.received[-1].json
+    assert settled["type"] == "credit_note.settled"
+    assert "has carried it out" in settled["data"]["dispute"]["customer_reply"]
 
 
 def test_a_hand_over_beside_a_draft_goes_out_at_once(receiver):
