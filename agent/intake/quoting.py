@@ -3,8 +3,10 @@
 import html
 import re
 import unicodedata
+from collections.abc import Iterator
 from typing import NamedTuple
 
+from agent.intake.footers import FOOTER
 from agent.intake.lexicon import any_of
 
 # No line that frames a mail is longer, and the bound keeps the patterns below quick.
@@ -15,11 +17,15 @@ _TAG = re.compile(r"<(?:(/?)([a-z][a-z0-9:]*+)(?:[\s/][^<>]*+)?|![^<>]*+)>", re.
 _BLOCKS = ("p", "div", "br", "li", "tr", "hr", "h1", "h2", "h3", "table", "blockquote")
 _UNSEEN = ("style", "script", "title")
 
+_WROTE_WORDS = (
+    r"\b(?:wrote|schrieb|a écrit|escribió|escreveu|ha scritto|schreef|napisał\w?|pisze)\b"
+)
 _WROTE = any_of(
-    r"^(?:on|am|le|el|em|il|op|w dniu|dnia)\b.*\d.*\b(?:wrote|schrieb|a écrit|escribió|escreveu|"
-    r"ha scritto|schreef|napisał\w?|pisze)\b.*:$",
+    rf"^(?:on|am|le|el|em|il|op|w dniu|dnia)\b.*\d(?:\d{{3}}|[:./]\d).*{_WROTE_WORDS}.*:$",
     r"写道:$|書きました:$|^\d{4}[年/].*@.*:$",
 )
+# With no year or time, it must be too short to hold anything else, and stand above marked lines.
+_WROTE_UNDATED = any_of(rf"^(?:[^ .?!]++ ){{1,4}}{_WROTE_WORDS}(?: [^ .?!:]++){{0,2}} ?:$")
 _FORWARDED = any_of(
     r"^[-_ ]{2,}+.{0,20}(?:original|forwarded|ursprüngliche|weitergeleitete|d'origine|transféré|"
     r"reenviado|encaminhad|inoltrato|oorspronkelijk|doorgestuurd|oryginalna|przekazan|"
@@ -47,22 +53,9 @@ _SIGN_OFF = any_of(
     r"此致|敬礼|谢谢|祝好|(?:以上、?)?(?:よろしく|宜しく)お願い(?:いた|致)?します|敬具)[ ,.!。]*+$"
 )
 _POSTSCRIPT = any_of(r"^(?:p\.? ?){1,2}[sd]\b|^(?:追伸|另外|附言|又及)")
-# What a mail program or a legal department adds. It speaks of the mail, not of the account.
-_FOOTER = any_of(
-    r"^(?:sent from|get outlook|von meinem \w+ gesendet|envoyé de mon|enviado d\w+ m|inviato da|"
-    r"verzonden (?:met|vanaf)|wysłane z|发自我的|\w+から送信)",
-    r"intended (?:solely |only )?(?:for the )?(?:\w+ )?(?:recipient|addressee|use of)|"
-    r"(?:e-?mail|message|communication)\b.{0,80}\b(?:confidential|privileged)|"
-    r"received this (?:e-?mail|message|communication) (?:in error|by mistake)|notify the sender|"
-    r"before printing|scanned for viruses|registered (?:in england|office)|^confidential\w* notice",
-    r"(?:e-?mail|nachricht).{0,60}vertraulich|richtige adressat|mail irrtümlich|amtsgericht",
-    r"(?:message|courriel|e-?mail).{0,80}confidenti|(?:pas|n'êtes) le destinataire",
-    r"(?:mensaje|correo|mensagem|e-?mail).{0,80}confidencia|(?:no es el|não for o) destinat",
-    r"(?:messaggio|e-?mail|comunicazione).{0,80}riservat|informazioni.{0,60}riservat",
-    r"(?:bericht|e-?mail).{0,80}(?:vertrouwelijk|geadresseerde)",
-    r"wiadomoś.{0,80}poufn|nie (?:jesteś|są państwo).{0,20}adresat",
-    r"(?:本|この)メール.{0,60}(?:機密|秘密)|(?:本|此)(?:电子)?邮件.{0,60}(?:保密|机密)",
-)
+# What no name, title or date has: three small words in a row, or a sentence's end.
+_SMALL_WORDS = re.compile(r"(?: [a-zà-ž][^ ]*+){3}")
+_PROSE = re.compile(rf"{_SMALL_WORDS.pattern}|[?。]|[a-zà-ž][.!]$")
 _SENTENCE_GAP = re.compile(r"(?<=[.!?。]) ")
 _ACCENTS = re.compile("[\u0300-\u036f]")
 _GAP = re.compile(r"[^\S\n]+")
@@ -99,7 +92,7 @@ def take_apart(message: str) -> Mail:
     signature: list[str] = []
     quoted: list[str] = []
     part, has_said_something = body, False
-    for line, following in zip(lines, [*lines[1:], ""], strict=False):
+    for line, following in _with_next_text(lines):
         if line.startswith(">"):
             quoted.append(f"{line.lstrip('> ')}\n")
             # Where the quotation is marked, a reply may be written between or below its lines.
@@ -108,12 +101,12 @@ def take_apart(message: str) -> Mail:
             part = quoted
         elif part is quoted:
             quoted.append(f"{line}\n")
-        elif has_said_something and _SIGN_OFF.match(line[:_LONGEST_FRAME]):
+        elif has_said_something and _signs_off(line, following):
             part = signature
-        elif not _HEADER.match(line) or len(line.split()) > 8 or not re.search(r"[@\d]", line):
+        elif not _is_a_header(line):
             part = body if _POSTSCRIPT.match(line) else part
             for sentence in _SENTENCE_GAP.split(_SUBJECT.sub("", line)):
-                if _FOOTER.search(sentence[:_LONGEST_FRAME]):
+                if FOOTER.search(sentence[:_LONGEST_FRAME]):
                     part = signature if has_said_something else part
                 else:
                     part.append(f"{sentence} ")
@@ -123,9 +116,30 @@ def take_apart(message: str) -> Mail:
     return Mail(*("".join(p).replace(" \n", "\n").strip() for p in (body, signature, quoted)))
 
 
+def _with_next_text(lines: list[str]) -> Iterator[tuple[str, str]]:
+    """Each line, with the next that is not empty."""
+    texts = filter(None, lines)
+    next(texts, "")
+    return ((line, line and next(texts, "")) for line in lines)
+
+
+def _signs_off(line: str, following: str) -> bool:
+    """A "Thank you!" ends nothing if the letter goes on below it."""
+    is_farewell = _SIGN_OFF.match(line[:_LONGEST_FRAME])
+    return bool(is_farewell) and not _PROSE.search(following[:_LONGEST_FRAME])
+
+
+def _is_a_header(line: str) -> bool:
+    """A date or an address after its label, and no prose."""
+    has_a_value = len(line.split()) <= 8 and re.search(r"[@\d]", line)
+    return bool(_HEADER.match(line) and has_a_value and not _SMALL_WORDS.search(line))
+
+
 def _starts_a_quotation(line: str, following: str) -> bool:
     if len(line) > _LONGEST_FRAME:
         return False
+    if following.startswith(">") and _WROTE_UNDATED.match(line):
+        return True
     if _SENDER.match(line):
         return "@" in line or bool(_HEADER.match(following))
     # Mail programs wrap a long "On Monday, … wrote:".

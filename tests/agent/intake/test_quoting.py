@@ -17,10 +17,14 @@ OWN = "Is the bill right?"
         f"{OWN}\n\nVan: Billing\nVerzonden: maandag\nOld mail",
         f"{OWN}\n\n2026年10月5日(月) 10:00 Billing <b@example.com>:\nOld mail",
         f"On 5 Oct 2026, Billing wrote:\n> Old mail\n\n{OWN}",
+        f"{OWN}\n\nOn Monday, Mia wrote:\n\n> Old mail",
+        f"Am Montag schrieb Mia Roth:\n> Old mail\n\n{OWN}",
+        f"{OWN}\n\nThanks\n\nAda van der Berg, Head of Finance",
         f"{OWN}\n\nCordiali saluti,\nLuca Bianchi",
         f"{OWN}\nSent from my phone",
         f"{OWN} This message is confidential. Delete it if it is not yours.",
         f"Subject: {OWN}",
+        f"To: billing@example.com\nDate: Mon, 5 Oct 2026\n\n{OWN}",
     ],
 )  # fmt: skip
 def test_only_the_own_words_are_the_body(message):
@@ -29,10 +33,34 @@ def test_only_the_own_words_are_the_body(message):
 
 @pytest.mark.parametrize(
     "text",
-    ["Write to <ada@example.com> if 3 < 5.", "Thanks,\nbut the bill is wrong.", "From: the start it was wrong."],
-)  # fmt: skip
+    [
+        "Write to <ada@example.com> if 3 < 5.",
+        "Thanks,\nbut the bill is wrong.",
+        "From: the start it was wrong.",
+        "To: please send invoices to ap@example.com",
+        "Date: we cancelled on 3 March",
+        "On 3 March your colleague wrote:\nyou get 20% off.",
+    ],
+)
 def test_what_only_looks_like_markup_or_a_frame_stays(text):
     assert take_apart(text).body == text
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Hi Maria,\n\nThank you!\n\nIs March paid? And the export is broken.",
+        "Guten Tag Frau Roth,\nvielen Dank.\nDer Export geht nicht.",
+        "Is the bill right?\nThanks\noh and we are leaving in May",
+    ],
+)
+def test_thanks_before_the_end_is_no_sign_off(text):
+    assert take_apart(text).body == text
+
+
+def test_a_request_that_introduces_a_quotation_stays():
+    own = "Please cancel our plan, as my colleague wrote:"
+    assert take_apart(f"{own}\n> Old mail").body == own
 
 
 def test_a_postscript_is_part_of_the_body():
