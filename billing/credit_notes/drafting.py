@@ -10,6 +10,7 @@ from django.db import transaction
 from django.db.models import F, Q
 
 from billing import audit
+from billing.credit_notes.caps import is_beyond_proof, require_room
 from billing.diagnosis.check import InvoiceCheck
 from billing.diagnosis.recomputation import Recomputation, recompute
 from billing.diagnosis.remedies import (
@@ -17,7 +18,6 @@ from billing.diagnosis.remedies import (
     Purpose,
     Remedy,
     faults_behind,
-    left_to_correct,
     owed,
     remedy_for,
 )
@@ -167,8 +167,7 @@ def change_amount(
     if amount == note.amount:
         raise RefusedError("same_amount", f"The draft is already for {note.money}.")
     check = check_customer(note.customer).invoice(note.invoice.external_id)
-    _require_within_cap(note.invoice, check, REMEDIES[note.remedy], amount, but_for=note)
-    _require_uncorrected(check, note.purpose, amount)
+    require_room(note.invoice, check, note.purpose, REMEDIES[note.remedy], amount, but_for=note)
     change = {"old": amount_text(note.amount, note.currency)}
     note.amount, note.revision = amount, note.revision + 1
     _note_setter(note, user, reason)
@@ -191,7 +190,7 @@ def is_current(note: CreditNote, account: CheckedAccount) -> bool:
         check is not None
         and _has_same_basis(note, check)
         and note.amount <= REMEDIES[note.remedy].cap(check)
-        and not _is_beyond_proof(check, note.purpose, note.amount)
+        and not is_beyond_proof(check, note.purpose, note.amount)
         and not _may_have_gone_back(note)
     )
 
@@ -246,46 +245,6 @@ def _declined_message(note: CreditNote) -> str:
     return f"{note} for {note.money} was {what} ({reason}). Only a person can draft this again."
 
 
-def _is_beyond_proof(check: InvoiceCheck, purpose: str, amount: int) -> bool:
-    left = left_to_correct(check)
-    return purpose == Purpose.OVERCHARGE and left is not None and amount > left
-
-
-def _require_uncorrected(check: InvoiceCheck, purpose: str, amount: int) -> None:
-    if not _is_beyond_proof(check, purpose, amount):
-        return
-    left, currency = left_to_correct(check) or 0, check.invoice.currency
-    raise RefusedError(
-        "nothing_left" if left <= 0 else "over_cap",
-        f"{'Nothing' if left <= 0 else f'Only {money_text(left, currency)}'} is left of the proven "
-        f"overcharge of {money_text(check.overcharge, currency)} for this period. Anything more "
-        "is goodwill.",
-    )
-
-
-def _require_within_cap(
-    invoice: Invoice,
-    check: InvoiceCheck,
-    remedy: Remedy,
-    amount: int,
-    but_for: CreditNote | None = None,
-) -> None:
-    if amount <= 0:
-        raise RefusedError("not_positive", "The amount must be more than zero.")
-    drafts = invoice.credit_notes.filter(status=CreditNote.Status.DRAFT)
-    competing = sum(
-        draft.amount
-        for draft in drafts
-        if draft != but_for and REMEDIES[draft.remedy].reverses_revenue == remedy.reverses_revenue
-    )
-    if amount > (room := remedy.cap(check) - competing):
-        raise RefusedError(
-            "over_cap",
-            f"At most {money_text(max(room, 0), invoice.currency)} can still go back on "
-            f"{invoice}, counting earlier credits and open drafts.",
-        )
-
-
 def _create(
     customer: Customer,
     account: CheckedAccount,
@@ -297,8 +256,7 @@ def _create(
     ready_at: datetime | None = None,
 ) -> CreditNote:
     invoice = Invoice.objects.get(external_id=check.invoice.id)
-    _require_uncorrected(check, purpose, amount)
-    _require_within_cap(invoice, check, remedy, amount)
+    require_room(invoice, check, purpose, remedy, amount)
     return CreditNote.objects.create(
         customer=customer,
         invoice=invoice,

@@ -68,8 +68,7 @@ def _amounts() -> Iterator[str]:
 def _caps() -> Iterator[str]:
     """Against today's ledger, so a billing system that credits the same money again shows here."""
     notes = _ONCE_ISSUED.filter(status=Status.ISSUED).select_related("invoice").order_by("invoice")
-    for invoice, group in groupby(notes.iterator(), key=lambda note: note.invoice):
-        ours = list(group)
+    for invoice, ours in groupby(notes.iterator(), key=lambda note: note.invoice):
         granted: Tally[bool] = Tally()
         for note in ours:
             granted[REMEDIES[note.remedy].reverses_revenue] += note.amount
