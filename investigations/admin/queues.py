@@ -12,9 +12,10 @@ from billing.models import Approval, CreditNote
 from investigations.admin import batches, filters
 from investigations.admin.base import OwnPageAdmin
 from investigations.admin.site import site
-from investigations.approval.decisions import APPROVE
+from investigations.approval import controls
 from investigations.models import Dispute, Draft, Escalation
 from investigations.templatetags.billsleuth import age, badge, booked, settlement
+from investigations.web.parts.access import user_of
 from investigations.web.search import search_disputes, search_notes
 
 
@@ -75,7 +76,8 @@ class ApprovalQueue(NoteList):
         )
 
     def has_approve_permission(self, request: HttpRequest) -> bool:
-        return request.user.has_perm(APPROVE)
+        """A batch is offered only to someone who could approve at least one draft."""
+        return controls.waiting_for(user_of(request), CreditNote.objects.approvable()).exists()
 
     @admin.display(description="Waiting", ordering="ready_at")
     def waiting(self, note: CreditNote) -> str:

@@ -72,6 +72,20 @@ def test_a_batch_names_what_it_leaves_out_and_keeps_to_the_limit(desk_of, review
     assert [fresh(note).status for note in (first, lowered)] == ["issued", "draft"]
 
 
+def test_no_batch_is_offered_while_every_draft_is_over_the_limit(desk_of, reviewer):
+    drafted()
+    limit = ApprovalLimit.objects.create(user=reviewer, currency="USD", amount=21_99)
+    desk = desk_of(reviewer, QUEUE)
+    offer = desk.page.locator("option[value=approve_as_batch]")
+    desk.sees("22.00 USD")
+    expect(offer).to_have_count(0)
+
+    limit.amount = 22_00
+    limit.save()
+    desk.page.reload()
+    expect(offer).to_have_count(1)
+
+
 def _march_undercharged():
     tables = ledger()
     tables["invoices"][2] |= {"tax": "0.00", "total": "100.00"}
