@@ -4,7 +4,7 @@ from unittest import mock
 
 import pytest
 
-from billing.credit_notes import drafting
+from billing.credit_notes import caps
 from billing.models import ApprovalThreshold, CreditNote, ImportedCreditNote
 from investigations.accounting.verification import CHECKS
 from investigations.approval import decisions, matches
@@ -122,7 +122,7 @@ def test_verifying_finds_a_period_that_was_corrected_twice(reviewer, second_revi
     if invoice == "C-1/2b":
         load(reissue())
     assert violations("Corrections") == []
-    with mock.patch.object(drafting, "left_to_correct", return_value=None):
+    with mock.patch.object(caps, "left_to_correct", return_value=None):
         approve(by_hand(dispute, reviewer, 22_00, invoice=invoice), second_reviewer)
     assert violations("Corrections") == [
         f"The period of invoice {invoice} is corrected by 44.00 USD, but only 22.00 USD was proven there."
