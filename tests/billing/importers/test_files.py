@@ -16,7 +16,7 @@ from billing.importers.numbers import read_number
 from billing.importers.template import write_template
 from tests.kit.company import ledger, load, metered_ledger
 
-pytestmark = pytest.mark.django_db
+pytestmark = [pytest.mark.django_db, pytest.mark.any_database]
 TABLES = ledger(seats=150, name="Müller & Söhne")
 MONEY, DAY = re.compile(r"\d+\.\d\d"), re.compile(r"\d{4}-\d\d-\d\d")
 

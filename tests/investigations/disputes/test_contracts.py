@@ -33,7 +33,7 @@ from tests.kit.company import (
     payment,
 )
 
-pytestmark = pytest.mark.django_db
+pytestmark = [pytest.mark.django_db, pytest.mark.any_database]
 
 
 def told(kind, message="Please check our bills."):

@@ -19,7 +19,7 @@ from tests.kit.company import (
     run,
 )
 
-pytestmark = pytest.mark.django_db
+pytestmark = [pytest.mark.django_db, pytest.mark.any_database]
 SPANISH = "Buenos días, ¿pueden revisar la factura de febrero? Me parece demasiado alta."
 
 

@@ -13,7 +13,7 @@ from investigations.models import Rewording
 from tests.kit.company import approve, ask, by, file, fresh, investigated, ledger, load
 from tests.kit.model_server import writing
 
-pytestmark = pytest.mark.django_db
+pytestmark = [pytest.mark.django_db, pytest.mark.any_database]
 
 
 @pytest.fixture
