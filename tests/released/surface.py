@@ -4,6 +4,7 @@ import ast
 import asyncio
 import inspect
 from dataclasses import fields, is_dataclass
+from functools import partial
 from importlib import import_module
 from pathlib import Path
 
@@ -65,10 +66,19 @@ def parameters(value):
     if not is_ours or not (inspect.isroutine(value) or inspect.isclass(value)):
         return None
     try:
-        signature = inspect.signature(value)
+        signature = _signature(value)
     except ValueError:
         return None
     return [[p.name, p.kind.name, p.default is p.empty] for p in signature.parameters.values()]
+
+
+def _signature(value):
+    """Early releases of Python 3.11 prefer an inherited `__new__` to a nearer `__init__`."""
+    if inspect.isclass(value) and inspect.isfunction(value.__new__):
+        nearest = next(c for c in value.__mro__ if {"__new__", "__init__"} & vars(c).keys())
+        if "__new__" not in vars(nearest):
+            return inspect.signature(partial(nearest.__init__, None))
+    return inspect.signature(value)
 
 
 def commands():
