@@ -7,7 +7,7 @@ from billing.models import AuditEntry, Coupon, Customer, Subscription
 from investigations.disputes import agreed_facts
 from tests.kit.company import by, drafted, investigated, load, refused, run
 
-pytestmark = [pytest.mark.django_db, pytest.mark.any_database]
+pytestmark = pytest.mark.django_db
 DAY = date(2026, 1, 20)
 
 

@@ -33,7 +33,7 @@ from tests.kit.company import (
     payment,
 )
 
-pytestmark = [pytest.mark.django_db, pytest.mark.any_database]
+pytestmark = pytest.mark.django_db
 
 
 def told(kind, message="Please check our bills."):
