@@ -1,9 +1,9 @@
-"""What staff are told about the asks that the books do not answer."""
+"""The asks that the books do not answer, and what staff are told about them."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from agent.contract import Handover
-from agent.intake import Ask, AskKind
+from agent.intake import ANSWERABLE, Ask, AskKind
 
 MAX_QUOTED_CHARACTERS = 600
 
@@ -22,6 +22,23 @@ _WHY = {
     AskKind.NOT_BILLING: "This is not about a bill",
     AskKind.UNCLEAR: "This was not understood",
 }
+
+
+def without_guesses(asks: Sequence[Ask]) -> list[Ask]:
+    """Beside a request, an unsure question is as often as not a part of it, so a person has both.
+
+    "We were down for two days. How will you make up for it?" must not get "The invoice is correct".
+    """
+    requests = [ask for ask in asks if ask.kind not in (*ANSWERABLE, AskKind.UNCLEAR)]
+
+    def kept() -> Iterator[Ask]:
+        for ask in asks:
+            if ask.is_sure or ask.kind not in ANSWERABLE or not requests:
+                yield ask
+            elif not any(ask.words in request.words for request in requests):
+                yield Ask(kind=AskKind.UNCLEAR, words=ask.words)
+
+    return list(kept())
 
 
 def handovers_for(asks: Iterable[Ask], obstacles: Mapping[AskKind, str]) -> list[Handover]:

@@ -7,7 +7,7 @@ from decimal import Decimal
 
 from agent import evidence
 from agent.asks import changes, plans
-from agent.asks.handovers import handovers_for
+from agent.asks.handovers import handovers_for, without_guesses
 from agent.contract import (
     ABOUT_A_BILL,
     Answers,
@@ -53,7 +53,7 @@ class Lookup:
 
     async def find(self) -> Found:
         self._answers.as_of = self.today
-        asks = await self._held_against_the_books(self.reading.asks)
+        asks = without_guesses(await self._held_against_the_books(self.reading.asks))
         questions: dict[tuple[AskKind, str], list[Ask]] = {}
         for ask in asks:
             if ask.kind in ANSWERABLE:

@@ -112,15 +112,15 @@ def _asks_of(sentence: Part, clauses: Sequence[Part], least: Thresholds) -> Iter
         yield own
     elif sentence.words.endswith("?") and sentence.chances[COURTESY] < least.question:
         yield Ask(kind=AskKind.UNCLEAR, words=sentence.words)  # A question is never mere context.
-    # A clause out of its sentence can seem to say anything. So it starts no hand-over, and finds
-    # nothing in a sentence that is about something else.
+    # A clause out of its sentence can seem to say anything. So it is never sure, starts no
+    # hand-over, and finds nothing in a sentence that is about something else.
     if own and own.kind != AskKind.NOT_BILLING:
         for clause in clauses:
             ask = clause.ask(least.aside, least.aside, least.aside)
             if ask is None or ask.kind == AskKind.UNCLEAR:
                 continue
             if ask.kind in ANSWERABLE or own.kind not in ANSWERABLE:
-                yield ask
+                yield ask.model_copy(update={"is_sure": False})
 
 
 def _merged(asks: Iterable[Ask]) -> list[Ask]:

@@ -251,8 +251,8 @@ class _Reply:
     def _passed_on(self) -> str:
         writer, handovers = self.writer, self.brief.handovers
         sentences = list(passed_on.by_kind(writer, handovers))
-        if any(map(passed_on.is_unread, handovers)):
-            sentences.append(writer.say(_("We have passed on the rest of your message.")))
+        if not sentences and any(map(passed_on.is_unread, handovers)):
+            sentences.append(writer.say(_("We have passed on your whole message.")))
         return writer.join([*sentences, passed_on.who_answers(writer, self._numbers_in_question())])
 
     def _closed(self) -> str:

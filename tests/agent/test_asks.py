@@ -244,5 +244,28 @@ def test_a_request_whose_kind_is_unsure_is_handed_over_without_being_named():
     dispute = run(dispute)
     assert dispute.status == "escalated"
     assert paragraphs(dispute.customer_reply)[-1].startswith(
-        "We have passed on the rest of your message."
+        "We have passed on your whole message."
     )
+
+
+@pytest.mark.parametrize(
+    ("question", "kinds"),
+    [("What now?", ["service_credit", "unclear"]), ("for two days", ["service_credit"])],
+)
+def test_an_unsure_question_beside_a_request_goes_with_it(question, kinds):
+    load(ledger(months=()))
+    dispute = file()
+    outage = {"kind": "service_credit", "words": "We were down for two days."}
+    guess = {"kind": "check_bill", "words": question, "is_sure": False}
+    Dispute.objects.update(corrected_asks=[outage, guess])
+    dispute = run(dispute)
+    assert outcomes(dispute) == dict.fromkeys(kinds, "handed_over")
+    assert question in dispute.escalation_reason
+    assert "correct" not in dispute.customer_reply
+
+
+def test_an_unsure_question_is_answered_where_nothing_is_requested():
+    load(ledger(months=()))
+    dispute = file()
+    Dispute.objects.update(corrected_asks=[{"kind": "check_bill", "is_sure": False}])
+    assert outcomes(run(dispute)) == {"check_bill": "answered"}

@@ -97,6 +97,11 @@ def test_every_part_of_a_message_is_read(message, kinds):
     assert {ask.kind for ask in read(message).asks} == kinds
 
 
+def test_what_only_a_clause_asks_is_never_sure():
+    _, second = read("Could you explain this invoice and cancel our subscription").asks
+    assert (second.words, second.is_sure) == ("Could you explain this invoice", False)
+
+
 def test_an_ask_quotes_the_customer():
     asks = read("Hi. Is the last invoice paid? Please close our account. Bye").asks
     assert [ask.words for ask in asks] == ["Is the last invoice paid?", "Please close our account."]
