@@ -1,6 +1,6 @@
 """The asks that the books do not answer, and what staff are told about them."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 from agent.contract import Handover
 from agent.intake import ANSWERABLE, Ask, AskKind
@@ -25,20 +25,15 @@ _WHY = {
 
 
 def without_guesses(asks: Sequence[Ask]) -> list[Ask]:
-    """Beside a request, an unsure question is as often as not a part of it, so a person has both.
-
-    "We were down for two days. How will you make up for it?" must not get "The invoice is correct".
-    """
+    """Beside a request, an unsure question is often just a part of it, so a person has both."""
     requests = [ask for ask in asks if ask.kind not in (*ANSWERABLE, AskKind.UNCLEAR)]
-
-    def kept() -> Iterator[Ask]:
-        for ask in asks:
-            if ask.is_sure or ask.kind not in ANSWERABLE or not requests:
-                yield ask
-            elif not any(ask.words in request.words for request in requests):
-                yield Ask(kind=AskKind.UNCLEAR, words=ask.words)
-
-    return list(kept())
+    kept = []
+    for ask in asks:
+        if ask.is_sure or ask.kind not in ANSWERABLE or not requests:
+            kept.append(ask)
+        elif not any(ask.words in request.words for request in requests):
+            kept.append(Ask(kind=AskKind.UNCLEAR, words=ask.words))
+    return kept
 
 
 def handovers_for(asks: Iterable[Ask], obstacles: Mapping[AskKind, str]) -> list[Handover]:

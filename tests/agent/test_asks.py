@@ -262,6 +262,13 @@ def test_an_unsure_question_beside_a_request_goes_with_it(question, kinds):
     assert outcomes(dispute) == dict.fromkeys(kinds, "handed_over")
     assert question in dispute.escalation_reason
     assert "correct" not in dispute.customer_reply
+    assert dispute.customer_reply.count("We have passed on") == 1
+
+
+def test_a_sure_question_beside_a_request_is_answered():
+    load(ledger(months=()))
+    dispute = investigated("When is our next invoice? Also, please cancel")
+    assert outcomes(dispute) == {"next_bill": "answered", "account_change": "handed_over"}
 
 
 def test_an_unsure_question_is_answered_where_nothing_is_requested():
